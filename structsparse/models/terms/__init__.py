@@ -1,0 +1,6 @@
+"""From an array, a data frame or a formula to a numeric matrix whose columns belong to named terms."""
+
+from .table import as_table
+from .terms import Terms
+
+__all__ = ["Terms", "as_table"]

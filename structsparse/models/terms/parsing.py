@@ -1,0 +1,129 @@
+"""From the text of a formula to its terms, each a product of expressions over the frame's columns."""
+
+import ast
+import builtins
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.algos.tokenize import tokenize
+from formulaic.parser.types import Token
+
+from .table import no_such_column
+from .transforms import FUNCTIONS
+
+# String literals are matched too, so that backticks inside them are left alone.
+_QUOTED_NAME = re.compile(r"""`([^`]*)`|\bQ\(\s*(?:"([^"]*)"|'([^']*)')\s*\)|"[^"]*"|'[^']*'""")
+_PLACEHOLDER = re.compile(r"_quoted_\d+_")
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Python code in which `_column_0`, `_column_1`, ... stand for `inputs`, whatever their names are."""
+
+    label: Any
+    code: str
+    inputs: tuple
+
+    @property
+    def is_column(self) -> bool:
+        return self.code == alias(0)
+
+    @property
+    def declares_factor(self) -> bool:
+        return self.code.startswith("C(")
+
+    @property
+    def is_declared_column(self) -> bool:
+        return self.code.startswith((f"C({alias(0)})", f"C({alias(0)},"))
+
+
+def alias(position: int) -> str:
+    return f"_column_{position}"
+
+
+def parse(formula: str, columns: pd.Index) -> list[tuple[Expression, ...]]:
+    """The formula's terms in the order written, without the intercept."""
+    if not isinstance(formula, str):
+        raise TypeError(f"formula must be a string such as 'bs(age, df=5) + race', not {formula!r}.")
+    try:
+        return _Parser(columns).terms(formula)
+    except (FormulaicError, SyntaxError) as error:
+        raise ValueError(f"Cannot read the formula {formula!r}: {str(error).splitlines()[0]}") from error
+
+
+class _Parser:
+    """Leaves the operators to formulaic, but hides odd names from it, since it confuses similar ones."""
+
+    def __init__(self, columns: pd.Index) -> None:
+        self.columns = {str(column): column for column in columns}
+        self.quoted: dict[str, re.Match] = {}
+        self.expressions: dict[tuple, Expression] = {}
+
+    def terms(self, formula: str) -> list[tuple[Expression, ...]]:
+        tokens = list(tokenize(_QUOTED_NAME.sub(self._hide_name, formula)))
+        simplified = " ".join(map(self._simplify, tokens))
+        parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
+        parsed: Any = parser.get_terms(simplified)
+        terms = [[factor.expr for factor in term.factors] for term in parsed]
+        if ["1"] not in terms:
+            raise ValueError("Remove '- 1' or '0' from the formula; fit_intercept=False drops the intercept.")
+        terms.remove(["1"])
+        by_key = {_key(expression): expression for expression in self.expressions.values()}
+        if not terms or not all(key in by_key for term in terms for key in term):
+            raise ValueError(f"The formula {formula!r} needs terms made of columns; put arithmetic in I().")
+        return [tuple(by_key[key] for key in term) for term in terms]
+
+    def _hide_name(self, match: re.Match) -> str:
+        if match.lastindex is None:
+            return match[0]
+        placeholder = f"_quoted_{len(self.quoted)}_"
+        self.quoted[placeholder] = match
+        return placeholder
+
+    def _simplify(self, token: Token) -> str:
+        """The token, with a plain identifier in place of each column or piece of code."""
+        if token.token == ".":
+            return f"({' + '.join(self._register(self._column(name)) for name in self.columns)})"
+        if token.kind is Token.Kind.NAME:
+            return self._register(self._column(token.token))
+        if token.kind is Token.Kind.PYTHON:
+            return self._register(self._code(token.token.strip()))
+        if token.kind is Token.Kind.OPERATOR and "~" in token.token:
+            raise ValueError("Give only the right-hand side of the formula, without '~'; y is passed apart.")
+        return token.token
+
+    def _register(self, expression: Expression) -> str:
+        return _key(self.expressions.setdefault((expression.code, expression.inputs), expression))
+
+    def _find(self, name: str) -> Any:
+        if match := self.quoted.get(name):
+            name = "".join(match.groups(""))
+        if name not in self.columns:
+            error = no_such_column(name, self.columns.values())
+            raise ValueError(f"{error} In a formula, a name with spaces or punctuation goes in `backticks`.")
+        return self.columns[name]
+
+    def _column(self, name: str) -> Expression:
+        column = self._find(name)
+        return Expression(column, alias(0), (column,))
+
+    def _code(self, text: str) -> Expression:
+        label = _PLACEHOLDER.sub(lambda placeholder: self.quoted[placeholder[0]][0], text)
+        tree = ast.parse(text, mode="eval")
+        called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called]
+        inputs: dict[Any, int] = {}
+        for name in sorted(names, key=lambda name: (name.lineno, name.col_offset)):
+            if name.id in self.columns or not (name.id in FUNCTIONS or hasattr(builtins, name.id)):
+                name.id = alias(inputs.setdefault(self._find(name.id), len(inputs)))
+        if not inputs:
+            raise ValueError(f"The term {label!r} uses no column of X.")
+        return Expression(label, ast.unparse(tree), tuple(inputs))
+
+
+def _key(expression: Expression) -> str:
+    return f"e{id(expression)}"
