@@ -1,0 +1,128 @@
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from structsparse.cli.reading import find_column, read_table
+from structsparse.models.terms import Terms
+
+CLEAN = "age,race,weight\n19,black,2.5\n33,white,1250.25\n20,white,3\n"
+EXPECTED = {"age": [19, 33, 20], "race": ["black", "white", "white"], "weight": [2.5, 1250.25, 3]}
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(path, **options)
+
+    return read
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": GERMAN,
+    "quoted decimal commas": CLEAN.replace("2.5", '"2,5"').replace("1250.25", '"1250,25"'),
+    "thousands points": GERMAN.replace("1250", "1.250"),
+    "thousands commas": CLEAN.replace("1250.25", '"1,250.25"'),
+    "thousands spaces": GERMAN.replace("1250", "1\xa0250"),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "titles": "Births,,\n# Source: here, 1986\n\n" + CLEAN,
+    "sep line": "sep=;\n" + GERMAN,
+    "padding": CLEAN.replace(",", " , "),
+    "trailing columns": CLEAN.replace("\n", ",,\n"),
+    "spacer column": CLEAN.replace(",", ",,"),
+    "row names": "".join(f'"{k or ""}",{line}\n' for k, line in enumerate(CLEAN.splitlines())),
+    "re-cased level": CLEAN.replace("20,white", "20,WHITE"),
+    "line break in a cell": CLEAN.replace("black", '"black\n"'),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms_give_the_clean_table(read, form):
+    assert_frame_equal(read(SAVED[form]).reset_index(drop=True), pd.DataFrame(EXPECTED))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+        ("1,2\n3,4\n", "Line 1 should name the columns"),
+        ("x\n1,5\n2,5\n", "Line 2 should name the columns"),
+        (CLEAN + "21,white\n", "Line 5 has 2 cell"),
+        (CLEAN + "21,white,2,5\n", "Line 5 has 4 cell.*'5'"),
+        ("a,b\n1,2,3\n4,5,6\n", "Line 2 has 3 cell"),
+        (CLEAN.replace("white", '"white'), "Line 3 .*quote"),
+        (CLEAN.replace("weight", "age "), "several columns 'age'"),
+        (CLEAN.replace("race", ""), "Column 2 has no name"),
+        ("a;b\n1;709\n2;2.523\n", "'2.523' at line 3.*decimal mark"),
+        ('a,b\n1,"2,523"\n', "'2,523' at line 2.*decimal mark"),
+        ("a,g\n1,AA\n2,Aa\n", "'AA' and 'Aa' at line 3"),
+        ("a,b\n1,é\n".encode("cp1252"), "encoding"),
+        (CLEAN.encode("utf-16-le"), "NUL.*encoding"),
+    ],
+)
+def test_doubtful_files_get_one_line(read, text, message):
+    with pytest.raises(ValueError, match=message) as error:
+        read(text)
+    assert "\n" not in str(error.value)
+
+
+def test_options_settle_doubts(read):
+    assert read("a;b\n1;2.523\n", decimal=",").b.tolist() == [2523]
+    assert read("a;b\n1;2.523\n", decimal=".").b.tolist() == [2.523]
+    assert read('a,b\n1,"2,523"\n', decimal=",").b.tolist() == [2.523]
+    assert read("a b\n1  2\n", separator=" ").b.tolist() == [2]
+    assert read("400,410\n1,2\n", header_line=1).columns.tolist() == ["400", "410"]
+    assert read("a,g\n1,AA\n2,Aa\n", merge_case=False).g.tolist() == ["AA", "Aa"]
+    assert read("a,g\n1,m\n2,M\n", merge_case=True).g.tolist() == ["m", "m"]
+    assert read("a,b\n1,é\n".encode("cp1252"), encoding="cp1252").b.tolist() == ["é"]
+
+
+def test_late_decimal_comma(read):
+    assert read("a;b\n" + "1;2\n" * 300 + "1;2,5\n").b.sum() == 602.5
+
+
+def test_na_is_a_level_among_text_and_missing_among_numbers(read):
+    text = "region,treatment,dose\nNA,None,1\nEU,drug,NA\n"
+    with pytest.warns(UserWarning, match="'NA' at line 2, which is read as a level"):
+        table = read(text)
+    assert table.region.tolist() == ["NA", "EU"]
+    assert table.treatment.tolist() == ["None", "drug"]
+    assert table.dose.isna().tolist() == [False, True]
+    assert read(text, missing=["NA"]).region.isna().tolist() == [True, False]
+
+
+def test_a_stray_word_is_refused_with_its_line_once_the_column_is_used(read):
+    table = read("Title\n\n" + CLEAN.replace("33", "about 33"))
+    with pytest.raises(ValueError, match=r"'age' looks numeric.*'about 33' at line 5"):
+        Terms.learn(table)
+
+
+def test_second_file_takes_the_first_files_spelling(read):
+    first = read("Race,ward\nwhite,01\nblack,A\n")
+    second = read("WARD ;race;new\n01;WHITE;1\n01;green;2\n", like=first)
+    assert second.to_dict("list") == {"ward": ["01", "01"], "Race": ["white", "green"], "new": [1, 2]}
+
+
+def test_find_column(read):
+    table = read("x,X,Weight\n1,2,3\n")
+    assert [find_column(table, name) for name in ("x", "X", " weight")] == ["x", "X", "Weight"]
+    with pytest.raises(ValueError, match="nearest is 'Weight'"):
+        find_column(table, "wieght")
+
+
+def test_missing_file(tmp_path):
+    with pytest.raises(ValueError, match="No such file"):
+        read_table(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("name", ["birthwt.csv", "bardet.csv"])
+def test_public_data_match_pandas(shared, name):
+    path = shared / "data" / name
+    assert_frame_equal(read_table(path).reset_index(drop=True), pd.read_csv(path))
