@@ -1,0 +1,47 @@
+"""SCAD on the norms of an interaction penalty."""
+
+from numpy.typing import ArrayLike
+
+from .base import NormSum, Penalty
+from .group import GroupSCAD
+from .hiernet import HierNet
+
+
+class HierarchicalSCAD(Penalty):
+    """sum over g of w_g * p(N_g; alpha), for a base penalty alpha * sum over g of w_g * N_g
+
+    p is SCAD, and N_g runs over the base's group norms and each product's own magnitude. The weights stand
+    outside p, so the slope at zero is the base's and every norm is left unshrunk beyond a * alpha.
+    """
+
+    def __init__(self, base: NormSum, a: float = 3) -> None:
+        self.base = base
+        self.a = a
+        self.check()
+
+    def check(self) -> None:
+        if not isinstance(self.base, NormSum):
+            raise ValueError(
+                f"HierarchicalSCAD takes CAP, HierNet, Pairwise, Contiguous or Nested, not {self.base!r}."
+            )
+        if isinstance(self.base, HierNet) and not self.base.strong:
+            raise ValueError(
+                "HierarchicalSCAD cannot take HierNet(strong=False): a product's split between its parents "
+                "is not unique, so the coefficients do not define the norms that SCAD would act on."
+            )
+        self.base.check()
+        self.scad.check()
+
+    @property
+    def scad(self) -> GroupSCAD:
+        return GroupSCAD(self.a)
+
+    @property
+    def hierarchy(self) -> str:
+        return self.base.hierarchy
+
+    def value(self, main: ArrayLike, interactions: ArrayLike, alpha: float) -> float:
+        """The whole penalty term at this alpha, which is no plain multiplier here."""
+        table, magnitudes = self.base.tabulated(main, interactions)
+        groups = self.scad.value(table.norms(magnitudes), alpha).sum()
+        return float(table.weight * groups + table.own @ self.scad.value(magnitudes, alpha))

@@ -1,0 +1,37 @@
+"""Example 3 of Zhao & Leng (2016)."""
+
+import cvxpy as cp
+import numpy as np
+
+from .atoms import Part, l1_parts, norm_parts
+from .base import NormSum, check_exponent
+from .layout import Layout
+from .table import GroupTable, tabulate
+
+
+class Nested(NormSum):
+    """sum_j ||(theta_j, H_j)||_q + ||H_j||_1
+
+    H_j holds the products of variable j with earlier variables. A product is tied to its later variable
+    only, so the hierarchy is weak, though the paper calls it strong.
+    """
+
+    hierarchy = "weak"
+
+    def __init__(self, q: float = 2) -> None:
+        self.q = q
+        self.check()
+
+    def check(self) -> None:
+        check_exponent(self.q)
+
+    def l1_bounds(self, p: int) -> tuple[float, float]:
+        return 1, 2
+
+    def parts(self, theta: cp.Expression, layout: Layout) -> list[Part]:
+        groups = [[t for t in entries if layout.second[t] <= j] for j, entries in layout.families().items()]
+        return norm_parts(theta, [g for g in groups if g], self.q, 1) + l1_parts(theta, layout.products, 1)
+
+    def table(self, layout: Layout) -> GroupTable:
+        later = np.maximum(layout.first, layout.second)
+        return tabulate(layout, later, np.arange(len(later)), self.q, own=1.0 * ~layout.is_main)
