@@ -1,0 +1,47 @@
+"""structsparse at its default tolerance, with validation and standardisation on the clock."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import PredefinedSplit
+
+from structsparse import GroupRegressor, InteractionRegressor, penalties
+
+from . import Answer, Array, Clock, pack
+
+
+def path(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, penalty: str, family: str) -> Answer:
+    if family == "binomial":
+        from structsparse import GroupClassifier as estimator
+    else:
+        estimator = partial(GroupRegressor, family=family)
+    with clock:
+        fit = estimator(penalty, groups=groups, alphas=alphas).path(X, y)
+    return {"alphas": fit.alphas, "coefs": fit.coefs, "intercepts": fit.intercepts}
+
+
+def cv(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, folds: Array, n_jobs: int) -> Answer:
+    splits = list(PredefinedSplit(folds).split())
+    with clock:
+        model = GroupRegressor("scad", groups=groups, alphas=alphas, cv=splits, n_jobs=n_jobs).fit(X, y)
+    return _chosen(model)
+
+
+def single(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array) -> Answer:
+    with clock:
+        model = GroupRegressor("lasso", groups=groups, alpha=alphas.item()).fit(X, y)
+    return _chosen(model)
+
+
+def interactions(clock: Clock, X: Array, y: Array, alphas: Array, penalty: str, **limits: int) -> Answer:
+    chosen = penalties.CAP(q=np.inf, interaction_weight=2) if penalty == "cap" else penalties.HierNet()
+    with clock:
+        fit = InteractionRegressor(chosen, standardize=False, alphas=alphas, **limits).path(X, y)
+    steps = [sparse.dok_array(T + sparse.diags_array(b)) for b, T in zip(fit.coefs, fit.interaction_coefs)]
+    return {"alphas": fit.alphas, "terms": pack(steps), "intercepts": fit.intercepts}
+
+
+def _chosen(model: Any) -> Answer:
+    return {"alphas": [model.alpha_], "coefs": [model.coef_], "intercepts": [model.intercept_]}
