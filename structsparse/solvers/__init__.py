@@ -1,0 +1,1 @@
+"""Arrays in, solution records out: the fast solvers, the conic reference, and the drivers that both share."""

@@ -1,0 +1,110 @@
+"""Newton's method on the optimality conditions of a cone program.
+
+An interior-point method that closes the gap to 1e-10 can still be 1e-5 from the solution along a curved
+cone. From there, a few Newton steps on "s and z are complementary" reach rounding error. They see only
+the cone program that CVXPY built, so they owe nothing to the fast solvers.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from ...arrays import Floats, spans
+
+_MAX_STEPS = 12
+_DAMPING = 1e-13  # duals of overlapping groups are not unique
+
+
+class _Cones:
+    """The zero, non-negative, second-order and power cones, in CVXPY's order."""
+
+    def __init__(self, dims: Any) -> None:
+        self.n_zero = dims.zero
+        sizes = np.array([1] * dims.nonneg + list(dims.soc), dtype=np.int64)
+        self.heads = dims.zero + np.cumsum(sizes) - sizes
+        self.cone, self.tails = spans(self.heads + 1, sizes - 1)
+        self.exponents = np.array(dims.p3d, dtype=float)
+        self.powers = dims.zero + sizes.sum() + 3 * np.arange(len(self.exponents))
+        self.size = dims.zero + sizes.sum() + 3 * len(self.exponents)
+
+    def partial(self, s: Floats, z: Floats, dual: bool) -> sparse.csc_array:
+        """The derivative of the complementarity equations in s, or with `dual` in z."""
+        other = s if dual else z
+        heads, tails, owner = self.heads, self.tails, self.heads[self.cone]
+        zero = np.arange(self.n_zero)
+        entries = [
+            (zero, zero, np.full(self.n_zero, 1.0 - dual)),
+            (heads, heads, other[heads]),
+            (owner, tails, other[tails]),
+            (tails, owner, other[tails]),
+            (tails, tails, other[owner]),
+        ]
+        x, y, w, a = self.powers, self.powers + 1, self.powers + 2, self.exponents
+        own = z if dual else s
+        mean = self.geometric_mean(own, dual) * other[w]
+        entries += [
+            (x, x, other[x]),
+            (x, w, a * other[w]),
+            (y, y, other[y]),
+            (y, w, (1 - a) * other[w]),
+            (w, x, a * mean / own[x]),
+            (w, y, (1 - a) * mean / own[y]),
+            (w, w, self.geometric_mean(other, not dual)),
+        ]
+        rows, columns, values = (np.concatenate(part) for part in zip(*entries))
+        return sparse.csc_array((values, (rows, columns)), shape=(self.size, self.size))
+
+    def geometric_mean(self, v: Floats, dual: bool) -> Floats:
+        """The bound on the third coordinate of each power cone."""
+        a = self.exponents
+        mean = v[self.powers] ** a * v[self.powers + 1] ** (1 - a)
+        return mean / (a**a * (1 - a) ** (1 - a)) if dual else mean
+
+    def violation(self, v: Floats, dual: bool) -> float:
+        lengths = np.sqrt(np.bincount(self.cone, v[self.tails] ** 2, len(self.heads)))
+        beyond = np.abs(v[self.powers + 2]) - self.geometric_mean(v, dual)
+        return max((lengths - v[self.heads]).max(initial=0), beyond.max(initial=0))
+
+    def advance(self, v: Floats, step: Floats) -> Floats:
+        """v + step, except that the bases of a power stay positive."""
+        new, bases = v + step, np.r_[self.powers, self.powers + 1]
+        new[bases] = np.maximum(new[bases], 1e-3 * v[bases])
+        return new
+
+
+def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
+    """Improve a solution of: minimise x'Px / 2 + c'x subject to Ax + s = b, s in the cones."""
+    cones, A, b, c = _Cones(data["dims"]), sparse.csc_array(data["A"]), data["b"], data["c"]
+    if cones.size != len(b) or len(b) == 0:  # other cones stay as Clarabel left them
+        return x
+    P = sparse.csc_array(data["P"]) if "P" in data else sparse.csc_array((len(x), len(x)))
+    damped = P + _DAMPING * sparse.eye_array(len(x))
+    best, least = x, np.inf
+    for _ in range(_MAX_STEPS):
+        by_s, by_z = cones.partial(s, z, dual=False), cones.partial(s, z, dual=True)
+        stationarity, feasibility, complementarity = P @ x + c + A.T @ z, A @ x + s - b, by_s @ s
+        residuals = np.abs(np.concatenate([stationarity, feasibility, complementarity]))
+        error = max(residuals.max(), cones.violation(s, False), cones.violation(z, True))
+        LOG.append(error)
+        if error < least:
+            best, least = x, error
+        if not 1e-14 < error < 1e-2:
+            break
+        shifted = by_z + _DAMPING * by_s
+        jacobian = sparse.block_array([[damped, A.T], [-by_s @ A, shifted]], format="csr")
+        scale = 1 / np.maximum(abs(jacobian).max(axis=1).toarray().ravel(), 1e-300)
+        try:
+            factor = splu(sparse.csc_array(sparse.diags_array(scale) @ jacobian))
+        except RuntimeError:  # exactly singular
+            break
+        step = factor.solve(scale * np.r_[-stationarity, by_s @ feasibility - complementarity])
+        if not np.isfinite(step).all():
+            break
+        dx, dz = step[: len(x)], step[len(x) :]
+        x, s, z = x + dx, cones.advance(s, _DAMPING * dz - feasibility - A @ dx), cones.advance(z, dz)
+    return best
+
+
+LOG = []

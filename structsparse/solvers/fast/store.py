@@ -1,0 +1,78 @@
+"""The columns of the products in the working set, and their Gram matrix."""
+
+import numpy as np
+
+from ...arrays import Floats, Ints, Mask, starts_of
+from ..designs import InteractionDesign, centre
+from ..records import TooLargeError
+
+MAX_STORED_ENTRIES = 500_000_000
+INTERCEPT = -1
+
+
+class ColumnStore:
+    """Block 0 is the intercept. With one, columns are centred, which keeps it out of the other terms' way."""
+
+    def __init__(self, design: InteractionDesign, weights: Floats) -> None:
+        self._design, self._weights = design, weights
+        self.keys, self.sizes = np.array([INTERCEPT]), design.start[1:2].copy()
+        self.start = starts_of(self.sizes)
+        self.rows = design.rows[: self.width].copy()
+        self.means, self.spread = np.zeros(self.width), np.ones(self.width)
+        self._gram, self._gram_width = np.empty((0, 0)), 0
+        self.gram_curvature = weights
+
+    @property
+    def width(self) -> int:
+        return int(self.start[-1])
+
+    def positions(self, keys: Ints) -> Ints:
+        """Each key's block, or -1."""
+        order = np.argsort(self.keys)
+        found = order[np.minimum(np.searchsorted(self.keys, keys, sorter=order), len(order) - 1)]
+        return np.where(self.keys[found] == keys, found, -1)
+
+    def append(self, keys: Ints) -> None:
+        sizes, old = self._design.term_sizes(keys), self.width
+        new, n = old + sizes.sum(), len(self._weights)
+        if new * n > MAX_STORED_ENTRIES:
+            raise TooLargeError(
+                f"The fit needs {new:,} columns of {n:,} rows at once; the limit is {MAX_STORED_ENTRIES:,} "
+                "entries. Use a larger alpha, or name the products in pairs=."
+            )
+        columns = self._design.columns(keys)
+        means = centre(columns, self._weights) if self._design.has_intercept else np.zeros(len(columns))
+        if new > len(self.rows):
+            self.rows, kept = np.empty((new * 3 // 2 + 8, n)), self.rows[:old]
+            self.rows[:old] = kept
+        self.rows[old:new] = columns
+        self.keys, self.sizes = np.concatenate([self.keys, keys]), np.concatenate([self.sizes, sizes])
+        self.start = starts_of(self.sizes)
+        self.means = np.concatenate([self.means, means])
+        self.spread = np.concatenate([self.spread, np.square(columns, out=columns) @ self._weights])
+
+    def keep(self, blocks: Mask) -> Ints:
+        """Drop the other blocks. Returns the rows that remain."""
+        rows = np.repeat(blocks, self.sizes).nonzero()[0]
+        known = rows[rows < self._gram_width]
+        self._gram[: len(known), : len(known)] = self._gram[known][:, known]
+        self._gram_width = len(known)
+        self.rows[: len(rows)] = self.rows[rows]
+        self.keys, self.sizes = self.keys[blocks], self.sizes[blocks]
+        self.start, self.means, self.spread = starts_of(self.sizes), self.means[rows], self.spread[rows]
+        return rows
+
+    def gram(self, curvature: Floats) -> Floats:
+        """A matrix whose leading square is rows @ diag(curvature) @ rows.T."""
+        old, new = self._gram_width * (curvature is self.gram_curvature), self.width
+        if new > len(self._gram):
+            self._gram, kept = np.empty((new * 5 // 4 + 8,) * 2), self._gram[:old, :old]
+            self._gram[:old, :old] = kept
+        if old == 0:
+            weighted = self.rows[:new] * np.sqrt(curvature)
+            self._gram[:new, :new] = weighted @ weighted.T
+        elif old < new:
+            self._gram[old:new, :new] = (self.rows[old:new] * curvature) @ self.rows[:new].T
+            self._gram[:old, old:new] = self._gram[old:new, :old].T
+        self._gram_width, self.gram_curvature = new, curvature
+        return self._gram

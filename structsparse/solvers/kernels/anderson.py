@@ -1,0 +1,34 @@
+"""Anderson extrapolation of a slowly converging iteration."""
+
+from ...arrays import Floats
+from .jit import helper
+from .linear import dot
+
+
+@helper
+def mixing_weights(steps: Floats, count: int, newest: int, gram: Floats, work: Floats, mix: Floats) -> bool:
+    """The weights, summing to 1, that give the shortest mix of the steps. Only step `newest` is new to `gram`."""
+    latest = steps[newest]
+    for i in range(count):
+        gram[i, newest] = gram[newest, i] = dot(steps, i, latest)
+    for i in range(count):
+        for j in range(count):
+            work[i, j] = gram[i, j]
+        work[i, i] *= 1 + 1e-10
+        mix[i] = 1.0
+    for i in range(count):
+        if not work[i, i] > 0:
+            return False
+        for j in range(count):
+            if j != i:
+                factor = work[j, i] / work[i, i]
+                mix[j] -= factor * mix[i]
+                for k in range(i, count):
+                    work[j, k] -= factor * work[i, k]
+    total = 0.0
+    for i in range(count):
+        mix[i] /= work[i, i]
+        total += mix[i]
+    for i in range(count):
+        mix[i] /= total
+    return count > 1
