@@ -1,0 +1,255 @@
+"""What the four estimators share."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from ..arrays import Floats
+from ..penalties.base import Penalty
+from ..solvers.losses import Loss
+from ..solvers.path import Settings
+from ..solvers.problem import has_fast_solver
+from .bases import Basis
+from .coefficients import Coefficients
+from .criteria import RULES
+from .paths import SEPARATION, Path, Run
+from .sample import Sample, per_row
+from .selection import choose_alpha, plain_path, warn_of_misses
+from .summary import summarise
+from .terms import Terms, as_table
+
+
+@dataclass(repr=False, eq=False)
+class SparseModel(BaseEstimator):
+    """The options and methods of all four estimators.
+
+    Parameters
+    ----------
+    alpha : a number, or the rule that chooses it: "cv", "cv-1se", "bic", "ebic" or "aic".
+    alphas, alpha_min_ratio : the path, as a count with its lower end over alpha_max, or as values.
+    max_terms : end the path after the first alpha that selects this many terms.
+    groups : one label per column. By default each column, or factor, is a term of its own.
+    formula : the terms, as a right-hand side over a data frame's columns. It runs as Python code.
+    group_weights : a number, or a mapping from some labels to their weights. 0 leaves a term unpenalised.
+    solver : "fast", "conic", or None for the fast one where the penalty has it.
+    lla_steps : for SCAD and MCP, the number of steps after the convex fit. None runs to a fixed point.
+    refit : whether to drop the penalty on the selected terms, in every fold too.
+    tol, max_iter : a fit is certified at kkt <= tol; max_iter limits the passes of each solve.
+    cv, scoring, n_jobs, random_state : as in scikit-learn, but a number of folds shuffles the rows.
+    verbose : whether to show a progress bar. None shows one for long runs on a terminal.
+
+    Attributes
+    ----------
+    coef_, intercept_ : in the data's own units. `terms_.column_names` names the entries of coef_.
+    alpha_, selected_, certificate_ : the alpha used, the selected terms, and how exact the fit is.
+    path_ : the path, if alpha was chosen on one.
+    """
+
+    penalty: Any
+    _: KW_ONLY
+    alpha: Any = "cv"
+    alphas: Any = 100
+    alpha_min_ratio: float | None = None
+    max_terms: int | None = None
+    groups: Iterable | None = None
+    formula: str | None = None
+    group_weights: float | Mapping | None = None
+    fit_intercept: bool = True
+    solver: str | None = None
+    lla_steps: int | None = None
+    refit: bool = False
+    tol: float = 1e-7
+    max_iter: int = 100_000
+    cv: Any = 5
+    scoring: Any = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: int | None = None
+
+    _named_penalties: ClassVar[dict[str, type[Penalty]]]
+    _wide_ratio: ClassVar[float]  # the default lower end of the path when columns outnumber rows
+    _saturation: ClassVar[float]  # the share of the deviance left when a crowded fit counts as saturated
+    _stops_early: ClassVar[bool]  # whether small alphas cost enough to watch the validation error on the way
+    _default_offset = None  # scorers cannot pass a fold's offset
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cv_groups: Any = None
+    ) -> Self:
+        """Fit at `alpha`, or run a path and choose alpha on it.
+
+        `offset` is added to the linear predictor. `cv_groups` goes to a splitter such as GroupKFold.
+        """
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        sample = self._sample(X, y, sample_weight, offset)
+        validate_data(self, sample.table, skip_check_array=True)
+        if isinstance(self.alpha, str):
+            run = Run(self, sample, self._path_length())
+            stop, self.path_ = choose_alpha(run, self.alpha, cv_groups)
+        else:
+            run = Run(self, sample, 1)
+            stop = run.exact(float(self.alpha))
+            if stop.reported.unbounded or stop.penalised.unbounded:
+                message = f"At alpha={self.alpha:.4g} {SEPARATION}. Use a larger alpha or a convex penalty."
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            elif not stop.reported.certificate.converged:
+                warn_of_misses({"the fit": ((self.alpha, stop.reported.certificate.kkt),)}, run)
+        fit = stop.reported
+        self.terms_, self.alpha_, self.certificate_ = sample.terms, fit.alpha, fit.certificate
+        self.selected_, self.n_iter_ = run.basis.names(fit.point.terms), max(1, fit.n_iter)
+        self._summary = summarise(run.basis, fit.point)
+        self._penalised, coefficients = run.basis.coefficients([stop.penalised.point, fit.point])
+        self._fitted_with = [
+            name
+            for name, given in (("sample_weight", sample_weight), ("offset", offset))
+            if given is not None
+        ]
+        self._adopt(coefficients)
+        return self
+
+    def path(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Path:
+        """The fits at `alphas`, each started from the one before. The estimator itself stays as it is."""
+        model = self._unfitted()
+        return plain_path(Run(model, model._sample(X, y, sample_weight, offset), self._path_length()))
+
+    def summary(self) -> pd.DataFrame:
+        """One row per selected term, largest effect first.
+
+        `effect` is the standard deviation of the term's share of the linear predictor on the training rows,
+        `df` its rank, and `coef` its coefficient or, for several columns, a dict of them by name.
+        """
+        check_is_fitted(self)
+        return self._summary.frame(self.terms_, self._coefficients())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def _unfitted(self, **changes: Any) -> Self:
+        """Like `clone`, but without copying the options, some of which cannot be copied."""
+        return type(self)(**(self.get_params(deep=False) | changes))
+
+    def _predictor(self, X: Any, offset: Any) -> Floats:
+        check_is_fitted(self)
+        table = as_table(X)
+        # A formula finds its columns by name, whatever else the frame holds.
+        if hasattr(self, "n_features_in_") and not (self.formula and isinstance(table, pd.DataFrame)):
+            validate_data(self, table, reset=False, skip_check_array=True)
+        eta = self._coefficients().predictor(self.terms_.matrix(table))
+        offset = self._default_offset if offset is None else offset
+        return eta if offset is None else eta + per_row(offset, "offset", len(eta), 0)
+
+    def _sample(self, X: Any, y: Any, sample_weight: Any, offset: Any, terms: Terms | None = None) -> Sample:
+        self._check_options()
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        table, y = as_table(X), column_or_1d(y, warn=True)
+        if len(y) != len(table):
+            raise ValueError(f"X has {len(table)} rows, but y has {len(y)}: inconsistent numbers of samples.")
+        if pd.isna(y).any():
+            raise ValueError(f"y has a missing value (NaN) at position {pd.isna(y).argmax()}.")
+        weights, rows = per_row(sample_weight, "sample_weight", len(y), 1), np.arange(len(y))
+        if (weights < 0).any():
+            raise ValueError(f"sample_weight is negative at position {(weights < 0).argmax()}.")
+        terms, matrix = (
+            (terms, terms.matrix(table)) if terms else Terms.learn(table, self.formula, self.groups)
+        )
+        offset = per_row(offset, "offset", len(y), 0)
+        return Sample(table, terms, matrix, self._response(y), weights, offset, rows).training(rows)
+
+    def _check_options(self) -> None:
+        self._penalty()
+        if isinstance(self.alpha, str):
+            check_choice("alpha", self.alpha, RULES)
+        else:
+            _check_number("alpha", self.alpha, Real, 0)
+        if isinstance(self.alphas, Integral):
+            _check_number("alphas", self.alphas, Integral, 1)
+        elif np.ndim(self.alphas) != 1 or len(self.alphas) == 0:
+            raise ValueError(f"alphas must be a count or a list of values, not {self.alphas!r}.")
+        else:
+            for alpha in np.asarray(self.alphas).tolist():
+                _check_number("Each of alphas", alpha, Real, 0)
+        if self.alpha_min_ratio is not None and not (
+            isinstance(self.alpha_min_ratio, Real) and 0 < self.alpha_min_ratio < 1
+        ):
+            raise ValueError(f"alpha_min_ratio must lie between 0 and 1, not {self.alpha_min_ratio!r}.")
+        _check_number("tol", self.tol, Real, 1e-15)
+        _check_number("max_iter", self.max_iter, Integral, 1)
+        for name, least in (("max_terms", 1), ("lla_steps", 0)):
+            if getattr(self, name) is not None:
+                _check_number(name, getattr(self, name), Integral, least)
+        if isinstance(self.cv, Real):
+            _check_number("cv", self.cv, Integral, 2)
+        check_choice("solver", self.solver, (None, "fast", "conic"))
+        check_choice("fit_intercept", self.fit_intercept, (True, False))
+        check_choice("refit", self.refit, (True, False))
+        if self.solver == "fast" and not has_fast_solver(self._penalty()):
+            raise ValueError(f"{type(self.penalty).__name__} has no fast solver. Use solver='conic'.")
+
+    def _penalty(self) -> Penalty:
+        if isinstance(self.penalty, str):
+            check_choice("penalty", self.penalty, tuple(self._named_penalties))
+            return self._named_penalties[self.penalty]()
+        if isinstance(self.penalty, type) or not self._accepts(self.penalty):
+            raise ValueError(
+                f"{type(self).__name__} cannot take penalty={self.penalty!r}. "
+                f"Give one of {list(self._named_penalties)}, or a penalty object of the same kind."
+            )
+        if isinstance(self.penalty, Penalty):
+            self.penalty.check()
+        return self.penalty
+
+    def _settings(self) -> Settings:
+        conic = self.solver == "conic" or not has_fast_solver(self._penalty())
+        return Settings(
+            conic, float(self.tol), int(self.max_iter), self.lla_steps, self.max_terms, self.refit
+        )
+
+    def _path_length(self) -> int:
+        return int(self.alphas) if isinstance(self.alphas, Integral) else len(self.alphas)
+
+    def _adopt(self, coefficients: Coefficients) -> None:
+        self.intercept_, self.coef_ = coefficients.intercept, coefficients.coef
+        if coefficients.center is not None:
+            self.interaction_coef_, self.center_ = coefficients.interactions, coefficients.center
+
+    def _coefficients(self) -> Coefficients:
+        products = (getattr(self, name, None) for name in ("interaction_coef_", "center_"))
+        return Coefficients(self.intercept_, self.coef_, *products)
+
+    def _accepts(self, penalty: Any) -> bool:
+        raise NotImplementedError
+
+    def _basis(self, sample: Sample) -> Basis:
+        raise NotImplementedError
+
+    def _family(self) -> type[Loss]:
+        raise NotImplementedError
+
+    def _response(self, y: np.ndarray) -> Floats:
+        raise NotImplementedError
+
+
+def check_choice(name: str, value: Any, choices: tuple) -> None:
+    if not (np.isscalar(value) or value is None) or value not in choices:
+        near = get_close_matches(
+            str(value).lower(), [choice for choice in choices if isinstance(choice, str)], 1
+        )
+        hint = f" Did you mean {near[0]!r}?" if near else ""
+        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}.{hint}")
+
+
+def _check_number(name: str, value: Any, kind: type, least: float) -> None:
+    number: Any = value
+    if isinstance(value, bool) or not (isinstance(value, kind) and least <= number < np.inf):
+        noun = "a whole number" if kind is Integral else "a finite number"
+        raise ValueError(f"{name} must be {noun} of at least {least:g}, not {value!r}.")

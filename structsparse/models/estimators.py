@@ -1,0 +1,118 @@
+"""The four estimators. They are dataclasses, so each option is declared once."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+from ..penalties import CAP, GroupLasso, GroupMCP, GroupPenalty, GroupSCAD, HierarchicalSCAD, HierNet
+from ..penalties.base import Penalty
+from ..solvers.problem import has_fast_solver
+from .base import SparseModel, check_choice
+from .bases import Basis, GroupBasis, InteractionBasis
+from .responses import Classifier, Regressor
+from .sample import Sample
+
+
+@dataclass(repr=False, eq=False)
+class _GroupModel(SparseModel):
+    penalty: Any = "scad"
+    _: KW_ONLY
+    standardize: str | bool = "group"
+
+    _named_penalties: ClassVar[dict[str, type[Penalty]]] = {
+        "scad": GroupSCAD,
+        "lasso": GroupLasso,
+        "mcp": GroupMCP,
+    }
+    _wide_ratio, _saturation, _stops_early = 0.05, 1e-3, False
+
+    def _accepts(self, penalty: Any) -> bool:
+        return isinstance(penalty, GroupPenalty)
+
+    def _basis(self, sample: Sample) -> Basis:
+        check_choice("standardize", self.standardize, ("group", "column", True, False))
+        mode = self.standardize if isinstance(self.standardize, str) else bool(self.standardize) and "group"
+        return GroupBasis(
+            sample, self._family(), self._penalty(), mode, self.fit_intercept, self.group_weights
+        )
+
+
+@dataclass(repr=False, eq=False)
+class _InteractionModel(SparseModel):
+    penalty: Any = "cap"
+    _: KW_ONLY
+    standardize: bool = True
+    pairs: Iterable | None = None
+    squares: bool = False
+
+    _named_penalties: ClassVar[dict[str, type[Penalty]]] = {"cap": CAP, "hiernet": HierNet}
+    _wide_ratio, _saturation, _stops_early = 0.01, 0.1, True
+
+    def _accepts(self, penalty: Any) -> bool:
+        described = hasattr(penalty, "expression") or isinstance(penalty, HierarchicalSCAD)
+        return described and not isinstance(penalty, GroupPenalty)
+
+    def _basis(self, sample: Sample) -> Basis:
+        penalty = self._penalty()
+        check_choice("standardize", self.standardize, (True, False))
+        check_choice("squares", self.squares, (True, False))
+        if self.squares and not (has_fast_solver(penalty) and penalty.hierarchy != "none"):
+            raise ValueError(
+                f"squares=True cannot go with {penalty!r}: that penalty cannot tie a square to its variable."
+            )
+        options = self.standardize, self.fit_intercept, self.group_weights, self.pairs, self.squares
+        return InteractionBasis(sample, self._family(), penalty, *options)
+
+
+@dataclass(repr=False, eq=False)
+class GroupRegressor(_GroupModel, Regressor):
+    """Regression that selects whole groups of columns.
+
+    Minimises loss + sum over groups g of p(||b_g||_2; alpha * w_g), with a free intercept. The loss is
+    RSS / (2n), or with `family="poisson"` the mean negative log-likelihood; with weights, n is their sum.
+
+    `penalty` sets p: "scad", "lasso", "mcp", or an object such as `GroupSCAD(a=3.7)`. By default each
+    centred group is orthonormalised, so that its norm is ||X_g b_g|| / sqrt(n) and w_g is sqrt(rank).
+    `standardize="column"` scales the columns and False leaves them; w_g is then sqrt(size).
+
+    `SparseModel` lists the other options and the fitted attributes.
+    """
+
+    _: KW_ONLY
+    family: str = "gaussian"
+
+
+@dataclass(repr=False, eq=False)
+class GroupClassifier(_GroupModel, Classifier):
+    """Binary logistic regression that selects whole groups of columns.
+
+    The objective is that of `GroupRegressor`, with the mean negative log-likelihood as the loss.
+    """
+
+
+@dataclass(repr=False, eq=False)
+class InteractionRegressor(_InteractionModel, Regressor):
+    """Regression on variables and their pairwise products, selected in a hierarchy.
+
+    Minimises loss + alpha * P(main effects, products), with a free intercept and the losses of
+    `GroupRegressor`. `penalty` is "cap", "hiernet" or an object from `structsparse.penalties`.
+
+    With `standardize=True`, columns are centred and scaled before products are formed, and products are
+    not rescaled. A variable of several columns is orthonormalised, and P acts on the l2 norms of blocks.
+    `pairs` limits the products to the listed pairs and to all products of the listed variables.
+    `squares=True` adds the square of each numeric variable.
+
+    With D = X - center_, the linear predictor is intercept_ + D @ coef_ + the sum over j <= k of
+    interaction_coef_[j, k] D[:, j] D[:, k]. `SparseModel` lists the other options and attributes.
+    """
+
+    _: KW_ONLY
+    family: str = "gaussian"
+
+
+@dataclass(repr=False, eq=False)
+class InteractionClassifier(_InteractionModel, Classifier):
+    """Binary logistic regression on variables and their pairwise products, selected in a hierarchy.
+
+    The objective is that of `InteractionRegressor`, with the mean negative log-likelihood as the loss.
+    """

@@ -1,0 +1,117 @@
+"""Cross-validation. A fold is a pure function of its arguments, so any joblib backend can run it."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+
+from ..arrays import Floats, Ints
+from ..solvers.records import Solution
+from .paths import Run
+from .sample import Sample, take_rows
+
+if TYPE_CHECKING:
+    from .base import SparseModel
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+    errors: Floats
+    missed: tuple[tuple[float, float], ...] = ()  # (alpha, kkt) of each fit that is not certified
+    last: Solution | None = None
+    ended: bool = False
+
+
+class CrossValidation:
+    def __init__(self, model: "SparseModel", sample: Sample, cv_groups: Any) -> None:
+        # The splitter may be a generator, which cannot be copied or sent to a worker.
+        self._model, self._sample = model._unfitted(cv=None, max_terms=None), sample
+        if is_classifier(model):
+            self._model.classes_ = model.classes_
+        splits = [
+            (np.arange(len(sample.y))[train], np.arange(len(sample.y))[test])
+            for train, test in _splits(model, sample, cv_groups)
+        ]
+        self.folds = [Fold(train, test, np.empty(0)) for train, test in splits if sample.weights[test].any()]
+        if not self.folds:
+            raise ValueError("cv gave no split with a held-out row of positive weight.")
+
+    def advance(self, alphas: Floats, progress: Any) -> None:
+        jobs = (delayed(_advance)(self._model, self._sample, fold, alphas) for fold in self.folds)
+        folds = []
+        for fold in Parallel(self._model.n_jobs, return_as="generator")(jobs):
+            folds.append(fold)
+            progress.update(len(alphas))
+        self.folds = folds
+
+    @property
+    def fold_errors(self) -> Floats:
+        return np.array([fold.errors for fold in self.folds])
+
+    def curve(self) -> tuple[Floats, Floats]:
+        """The mean error, with folds weighted by their held-out rows, and its standard error."""
+        errors, shares = self.fold_errors, [self._sample.weights[fold.test].sum() for fold in self.folds]
+        mean = np.average(errors, axis=0, weights=shares)
+        if np.isnan(mean).any():
+            raise ValueError("The scorer returned NaN on a fold. Use larger folds or another scoring.")
+        with np.errstate(over="ignore", invalid="ignore"):
+            variance = np.average((errors - mean) ** 2, axis=0, weights=shares)
+        return mean, np.sqrt(variance / max(len(errors) - 1, 1))
+
+
+def _splits(model: "SparseModel", sample: Sample, cv_groups: Any) -> list[tuple[Ints, Ints]]:
+    if not (model.cv is None or isinstance(model.cv, Integral)):
+        return list(check_cv(model.cv).split(sample.table, sample.y, cv_groups))
+    if cv_groups is not None:
+        raise ValueError("cv_groups needs a splitter that uses groups, such as cv=GroupKFold(5).")
+    rows, y = sample.rows, sample.y[sample.rows]
+    most = int(min(y.sum(), len(y) - y.sum())) if is_classifier(model) else len(rows)
+    if most < 2:
+        where = " in the smaller class" if is_classifier(model) else ""
+        raise ValueError(f"Cross-validation cannot split 1 sample{where}. Give alpha as a number.")
+    splitter = StratifiedKFold if is_classifier(model) else KFold
+    folds = splitter(min(model.cv or 5, most), shuffle=True, random_state=model.random_state)
+    return [(rows[train], rows[test]) for train, test in folds.split(rows, y)]
+
+
+def _advance(model: "SparseModel", sample: Sample, fold: Fold, alphas: Floats) -> Fold:
+    """A fold whose path ends early keeps its last fit for the remaining alphas."""
+    if fold.ended:
+        return fold._replace(errors=np.pad(fold.errors, (0, len(alphas)), "edge"))
+    run = Run(model, sample.training(fold.train), len(alphas), fold.last)
+    run.advance(alphas)
+    fits = [stop.reported for stop in run.stops]
+    fallback = [] if fits or len(fold.errors) else [run.solver.null]
+    errors = np.r_[fold.errors, _errors(run, fits or fallback, fold.test) if fits or fallback else []]
+    missed = tuple((fit.alpha, fit.certificate.kkt) for fit in fits if not fit.certificate.converged)
+    errors = np.pad(errors, (0, len(fold.errors) + len(alphas) - len(errors)), "edge")
+    return Fold(fold.train, fold.test, errors, fold.missed + missed, run.last, run.end is not None)
+
+
+def _errors(run: Run, fits: list[Solution], test: Ints) -> Floats:
+    """The mean deviance, which for least squares is the mean squared error; or minus the score."""
+    model, sample, points = run.model, run.sample, [fit.point for fit in fits]
+    y, weights, offset = sample.y[test], sample.weights[test], sample.offset[test]
+    if model.scoring is None:
+        loss = model._family()(y, weights / weights.sum(), offset)
+        predictors = run.basis.predictors(points, sample.matrix[test]) + offset
+        return 2 * (loss.pointwise(predictors) @ loss.weights - loss.floor)
+    scorer, judged, table = (
+        check_scoring(model, model.scoring),
+        model._unfitted(),
+        take_rows(sample.table, test),
+    )
+    judged.terms_, judged._default_offset = sample.terms, offset
+    if is_classifier(model):
+        judged.classes_, y = model.classes_, model.classes_[y.astype(int)]
+    weighted = {"sample_weight": weights} if np.ptp(sample.weights) else {}
+    scores = []
+    for coefficients in run.basis.coefficients(points):
+        judged._adopt(coefficients)
+        scores.append(scorer(judged, table, y, **weighted))
+    return -np.array(scores)

@@ -1,0 +1,85 @@
+"""The two kinds of response: numbers and two classes."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+
+from ..arrays import Floats
+from ..solvers.losses import Gaussian, Logistic, Loss, Poisson
+from .base import SparseModel, check_choice
+from .sample import per_row
+
+_FAMILIES: dict[str, type[Loss]] = {"gaussian": Gaussian, "poisson": Poisson}
+
+
+class Regressor(RegressorMixin, SparseModel):
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """The expected response. A Poisson model without `offset` gives the rate per unit of exposure."""
+        return self._family().mean(self._predictor(X, offset))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """R^2 of the prediction."""
+        return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)
+
+    def _family(self) -> type[Loss]:
+        check_choice("family", self.family, tuple(_FAMILIES))
+        return _FAMILIES[self.family]
+
+    def _response(self, y: np.ndarray) -> Floats:
+        try:
+            values = per_row(y, "y", len(y), 0)
+        except ValueError as error:
+            raise ValueError(f"A regressor needs finite numbers in y. {error}") from None
+        if self._family() is Poisson and (values < 0).any():
+            raise ValueError(
+                f"family='poisson' needs y >= 0, but y is negative at position {(values < 0).argmax()}."
+            )
+        return values
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family == "poisson"
+        return tags
+
+
+class Classifier(ClassifierMixin, SparseModel):
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """The log odds of `classes_[1]`."""
+        return self._predictor(X, offset)
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """One column for each of `classes_`."""
+        return Logistic.mean(np.outer(self._predictor(X, offset), [-1, 1]))
+
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        """The more probable class."""
+        second = self._predictor(X, offset) > 0
+        return self.classes_[second.astype(int)]
+
+    def _family(self) -> type[Loss]:
+        return Logistic
+
+    def _response(self, y: np.ndarray) -> Floats:
+        if y.dtype.kind == "f":
+            per_row(y, "y", len(y), 0)
+        check_classification_targets(y)
+        classes = getattr(self, "classes_", np.unique(y))
+        if len(classes) > 2:
+            raise ValueError(
+                f"Only binary classification is supported, but y has {len(classes)} classes: {classes[:5].tolist()}."
+            )
+        if len(classes) < 2 or not np.isin(y, classes).all():
+            raise ValueError(
+                f"y must have two classes, but has the {len(np.unique(y))} class(es) {np.unique(y)[:5].tolist()}."
+            )
+        self.classes_ = classes
+        return (y == classes[1]).astype(float)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

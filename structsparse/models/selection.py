@@ -1,0 +1,147 @@
+"""Running a path as far as it needs to go, and choosing alpha on it."""
+
+import warnings
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from tqdm import tqdm
+
+from ..arrays import Floats
+from ..solvers.path import Stop
+from . import criteria
+from .folds import CrossValidation
+from .paths import SEPARATION, Path, Run
+
+_ALPHAS_PER_ROUND = 8
+_LOWEST_RATIO = 1e-7
+
+
+def plain_path(run: Run) -> Path:
+    alphas, model = run.grid(), run.model
+    open_ended = (
+        isinstance(model.alphas, Integral) and model.alpha_min_ratio is None and model.max_terms is None
+    )
+    with _progress(run, len(alphas)) as progress:
+
+        def after_each(stop: Stop) -> str | None:
+            progress.update()
+            full = open_ended and criteria.is_saturated(
+                run.basis, stop.penalised, run.solver.null, model._saturation
+            )
+            return "saturation" if full else None
+
+        run.advance(alphas, after_each)
+    path = run.record()
+    if run.end in ("separation", "size limit"):
+        reason = SEPARATION if run.end == "separation" else "the next fit is past the solver's size limit"
+        warnings.warn(f"The path ends after alpha={path.alphas[-1]:.4g}: {reason}.", stacklevel=3)
+    warn_of_misses({"the path": _misses(run)}, run)
+    return path
+
+
+def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
+    """Run the path, past the end of a generated grid while the last alpha is the best, and pick one."""
+    model, pending = run.model, run.grid()
+    generated = isinstance(model.alphas, Integral)
+    validation = CrossValidation(model, run.sample, cv_groups) if rule in criteria.CROSS_VALIDATED else None
+    stepwise = generated and (model._stops_early or run.settings.conic)
+    alphas, null, values = np.empty(0), run.solver.null, []
+    with _progress(run, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
+
+        def after_each(stop: Stop) -> str | None:
+            progress.update()
+            if validation:
+                return None
+            values.append(criteria.information(rule, run.basis, stop.reported, null))
+            return "saturation" if generated and values[-1] == np.inf else None
+
+        while len(pending):
+            batch, pending = np.split(pending, [_ALPHAS_PER_ROUND if stepwise else len(pending)])
+            run.advance(batch, after_each)
+            if len(run.stops) == len(alphas):
+                break
+            batch = batch[: len(run.stops) - len(alphas)]
+            alphas = np.r_[alphas, batch]
+            saturated = criteria.is_saturated(run.basis, run.stops[-1].penalised, null, model._saturation)
+            if validation:
+                if not stepwise:
+                    run.release()
+                validation.advance(batch, progress)
+            errors, spread = validation.curve() if validation else (np.array(values), None)
+            best = criteria.best_index(errors)
+            if run.end or not generated:
+                break
+            if (
+                stepwise
+                and len(pending)
+                and validation
+                and criteria.has_turned_up(alphas, validation.fold_errors)
+            ):
+                run.end = "validation error rose"
+            elif stepwise and len(pending) and saturated and alphas[-1] < 0.6 * alphas[best]:
+                run.end = "saturation"
+            if run.end:
+                break
+            if not len(pending) and best == len(alphas) - 1:
+                pending = _extension(alphas)
+    path = replace(run.record(), criterion=_criterion(model, rule), errors=errors, standard_errors=spread)
+    chosen = run.stops[criteria.best_index(errors, spread if rule == "cv-1se" else None)]
+    exact = run.exact(chosen.penalised.alpha, chosen.penalised)
+    folds = {f"fold {i}": fold.missed for i, fold in enumerate(validation.folds if validation else [])}
+    warn_of_misses({"the path": _misses(run), **folds}, run)
+    return exact if exact.reported.certificate.converged else chosen, path
+
+
+def _extension(alphas: Floats) -> Floats:
+    if len(alphas) < 2:
+        return np.empty(0)
+    further = alphas[-1] * (alphas[-1] / alphas[-2]) ** np.arange(1, max(2, len(alphas) // 5) + 1)
+    return further[further >= _LOWEST_RATIO * alphas[0]]
+
+
+def _criterion(model: Any, rule: str) -> str:
+    if rule not in criteria.CROSS_VALIDATED:
+        return rule.upper()
+    if model.scoring is not None:
+        return f"minus {model.scoring if isinstance(model.scoring, str) else 'score'}"
+    return "mean squared error" if model._family().quadratic else "mean deviance"
+
+
+def _progress(run: Run, total: int) -> tqdm:
+    verbose = run.model.verbose
+    return tqdm(
+        total=total,
+        unit="fit",
+        leave=False,
+        delay=0 if verbose else 2,
+        disable=None if verbose is None else not verbose,
+    )
+
+
+def _misses(run: Run) -> tuple[tuple[float, float], ...]:
+    fits = (stop.reported for stop in run.stops)
+    return tuple((fit.alpha, fit.certificate.kkt) for fit in fits if not fit.certificate.converged)
+
+
+def warn_of_misses(misses: dict[str, tuple[tuple[float, float], ...]], run: Run) -> None:
+    """One warning for all the fits, given as (alpha, kkt), that missed the tolerance."""
+    reports = []
+    for place, fits in misses.items():
+        if fits:
+            alphas, residuals = zip(*fits)
+            which = (
+                f"alpha={alphas[0]:.4g}"
+                if len(fits) == 1
+                else f"{len(fits)} alphas from {alphas[0]:.4g} to {alphas[-1]:.4g}"
+            )
+            reports.append(f"{place} at {which} (kkt {max(residuals):.2g})")
+    if reports:
+        warnings.warn(
+            f"Not certified to tol={run.settings.tol:g} with max_iter={run.settings.max_iter}: {'; '.join(reports)}. "
+            "Raise max_iter or alpha, or standardise the columns.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,58 @@
+"""The table of selected terms."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints, starts_of
+from ..penalties.layout import MAIN
+from ..solvers.designs import InteractionDesign, centre
+from ..solvers.records import Point
+from .bases import Basis
+from .coefficients import Coefficients
+from .terms import Terms
+
+
+class Selection(NamedTuple):
+    """The selected terms: variable `first`, times `second` unless that is MAIN."""
+
+    first: Ints
+    second: Ints
+    ranks: Ints
+    effects: Floats
+
+    def frame(self, terms: Terms, coefficients: Coefficients) -> pd.DataFrame:
+        order = np.argsort(terms.term_of_column, kind="stable")
+        columns = np.split(order, starts_of(np.bincount(terms.term_of_column))[1:-1])
+        labels, names, records = terms.labels, terms.column_names, []
+        products = (
+            {} if coefficients.interactions is None else dict(coefficients.interactions.todok().items())
+        )
+        for j, k, rank, effect in zip(*self):
+            if k == MAIN:
+                term, values = str(labels[j]), {names[a]: float(coefficients.coef[a]) for a in columns[j]}
+            else:
+                term = f"{labels[j]}:{labels[k]}"
+                values = {
+                    f"{names[a]}:{names[b]}": float(products.get((min(a, b), max(a, b)), 0))
+                    for a in columns[j]
+                    for b in columns[k]
+                }
+            records.append((term, rank, effect, next(iter(values.values())) if len(values) == 1 else values))
+        table = pd.DataFrame(records, columns=["term", "df", "effect", "coef"])
+        return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)
+
+
+def summarise(basis: Basis, point: Point) -> Selection:
+    design, weights, start = basis.problem.design, basis.loss.weights, starts_of(point.sizes)
+    effects, batch = np.empty(len(point.terms)), max(1, 200_000 // len(weights))
+    for top in range(0, len(effects), batch):
+        edges = start[top : top + batch + 1]
+        shares = design.columns(point.terms[top : top + batch]) * point.coef[edges[0] : edges[-1], None]
+        shares = np.add.reduceat(shares, edges[:-1] - edges[0])
+        centre(shares, weights)
+        effects[top : top + batch] = np.sqrt(shares**2 @ weights)
+    if isinstance(design, InteractionDesign):
+        return Selection(*design.layout(point.terms)[1:], point.sizes, effects)
+    return Selection(point.terms, np.full(len(effects), MAIN), point.sizes, effects)
