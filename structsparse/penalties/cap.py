@@ -38,7 +38,9 @@ class CAP(NormSum):
 
     def parts(self, theta: cp.Expression, layout: Layout) -> list[Part]:
         groups = list(layout.families().values())
-        return norm_parts(theta, groups, self.q, 1) + l1_parts(theta, layout.products, self.interaction_weight)
+        return norm_parts(theta, groups, self.q, 1) + l1_parts(
+            theta, layout.products, self.interaction_weight
+        )
 
     def table(self, layout: Layout) -> GroupTable:
         return tabulate(layout, *parent_slots(layout), self.q, own=self.product_weight * ~layout.is_main)

@@ -52,7 +52,10 @@ class HierNet(NormSum):
             sparse.csr_array((1.0 * chosen, (row, np.arange(len(entry))))) @ charged
             for chosen in (layout.is_main[entry], ~layout.is_main[entry])
         )
-        return [Part(np.ones(len(families)), cp.maximum(main, products)), *l1_parts(theta, layout.products, 1)]
+        return [
+            Part(np.ones(len(families)), cp.maximum(main, products)),
+            *l1_parts(theta, layout.products, 1),
+        ]
 
     def table(self, layout: Layout) -> GroupTable:
         own = 1.0 * ~layout.is_main
@@ -79,8 +82,12 @@ class HierNet(NormSum):
         charge = table.scale * magnitudes[source[table.member]] / magnitudes.max()
         loads = sparse.csr_array((charge, (row, table.member)), shape=(2 * groups, size))
         caps = sparse.kron(sparse.eye_array(groups), -np.ones((2, 1)))
-        whole = sparse.csr_array((np.ones(size), (source, np.arange(size))), shape=(len(magnitudes), size + groups))
+        whole = sparse.csr_array(
+            (np.ones(size), (source, np.arange(size))), shape=(len(magnitudes), size + groups)
+        )
         cost = np.r_[np.zeros(size), np.ones(groups)]
         exact = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
         bounded = sparse.hstack([loads, caps])
-        return linprog(cost, bounded, np.zeros(2 * groups), whole, np.ones(len(magnitudes)), options=exact).x[:size]
+        return linprog(cost, bounded, np.zeros(2 * groups), whole, np.ones(len(magnitudes)), options=exact).x[
+            :size
+        ]

@@ -50,7 +50,9 @@ class Pairwise(NormSum):
         main_of[layout.first[is_main]] = np.flatnonzero(is_main)
         product = np.tile(layout.products, 2)
         parent = np.concatenate([layout.first[~is_main], layout.second[~is_main]])
-        own = np.where(is_main, (max(p - 1, 1) - np.bincount(parent, minlength=p)[layout.first]) * weight, 1.0)
+        own = np.where(
+            is_main, (max(p - 1, 1) - np.bincount(parent, minlength=p)[layout.first]) * weight, 1.0
+        )
         listed = np.flatnonzero(main_of[parent] >= 0)
         group = np.concatenate([np.arange(len(product)), listed])
         member = np.concatenate([product, main_of[parent[listed]]])
