@@ -1,0 +1,106 @@
+"""The search for counter-examples to assumption (A3) of Zhao & Leng (2016)."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from .formula import Formula, declared
+from .products import describe, with_parents
+
+_ROUNDING = 1e-7  # relative to the penalty's value; well above Clarabel's error on latent variables
+_SCALES = (1, 0.01, 100)  # they matter only to a penalty that is not homogeneous
+
+
+class A3Counterexample(NamedTuple):
+    """A point at which one clause of (A3) fails. Its vectors hold main effects, then products.
+
+    | clause     | claim                                  | `found`                            |
+    | "zero"     | P(0) = 0                               | abs(P(0))                          |
+    | "triangle" | P(theta + step) <= P(theta) + P(step)  | the left side over the right       |
+    | "L1"       | P(theta + step) >= P(theta) + L1 |step| | the L1 that would give equality    |
+    | "L2"       | P(theta) <= L2 |theta|                  | the L2 that would give equality    |
+
+    For "L1", theta lies in a strongly hierarchical support and step outside it.
+    """
+
+    clause: str
+    claimed: float
+    found: float
+    theta: Floats
+    step: Floats
+
+    def __str__(self) -> str:
+        step = f" with the step {describe(self.step)}" if self.step.any() else ""
+        return (
+            f"{self.clause}: claimed {self.claimed:.4g}, found {self.found:.4g} "
+            f"at {describe(self.theta)}{step}"
+        )
+
+
+def a3_counterexamples(
+    penalty: Any, l1_bounds: tuple[float, float] | None = None, p: int = 5, trials: int = 200, seed: int = 0
+) -> list[A3Counterexample]:
+    """The worst point found for each clause of (A3) that fails. An empty list is evidence, not proof.
+
+    `penalty` needs only `expression`. `l1_bounds` is the claimed (L1, L2), by default the penalty's own.
+    The search tests these two numbers; that L1 exceeds 1/2 is left to `error_bound`.
+    """
+    formula = Formula(penalty, p)
+    lower, upper = declared(penalty, "l1_bounds")(p) if l1_bounds is None else l1_bounds
+    rng, origin = np.random.default_rng(seed), np.zeros(formula.size)
+    at_origin = abs(formula(origin))
+    failures = [
+        [A3Counterexample("zero", 0, at_origin, origin, origin)] * (at_origin > _ROUNDING),
+        _triangle_failures(formula, trials // 4, rng),
+        _lower_failures(formula, lower, trials, rng),
+        _upper_failures(formula, upper),
+    ]
+    worst = (max(points, key=lambda at: abs(at.found - at.claimed), default=None) for points in failures)
+    return [point for point in worst if point]
+
+
+def _exceeds(left: float, right: float) -> bool:
+    return left - right > _ROUNDING * max(1, abs(left), abs(right))
+
+
+def _sparse_vector(size: int, rng: np.random.Generator) -> Floats:
+    vector, count = np.zeros(size), min(size, rng.geometric(0.4))
+    vector[rng.choice(size, count, replace=False)] = rng.choice([-1, 1], count) * rng.uniform(0.1, 1, count)
+    return vector
+
+
+def _triangle_failures(formula: Formula, trials: int, rng: np.random.Generator) -> Iterator[A3Counterexample]:
+    for trial in range(trials):
+        scale = rng.choice(_SCALES)
+        theta = scale * _sparse_vector(formula.size, rng)
+        step = theta if trial % 2 else scale * _sparse_vector(formula.size, rng)
+        whole, parts = formula(theta + step), formula(theta) + formula(step)
+        if _exceeds(whole, parts):
+            yield A3Counterexample("triangle", 1, whole / parts if parts else np.inf, theta, step)
+
+
+def _lower_failures(
+    formula: Formula, claimed: float, trials: int, rng: np.random.Generator
+) -> Iterator[A3Counterexample]:
+    for trial in range(trials):
+        scale = rng.choice(_SCALES)
+        theta = scale * _sparse_vector(formula.size, rng) * (trial % 10 > 0)
+        outside = ~with_parents(theta != 0)
+        if not outside.any():
+            continue
+        # By convexity a short step is the cheapest per unit of length.
+        step = np.zeros(formula.size)
+        step[outside] = 1e-3 * scale * _sparse_vector(outside.sum(), rng)
+        before, after, length = formula(theta), formula(theta + step), np.abs(step).sum()
+        if _exceeds(before + claimed * length, after):
+            yield A3Counterexample("L1", claimed, (after - before) / length, theta, step)
+
+
+def _upper_failures(formula: Formula, claimed: float) -> Iterator[A3Counterexample]:
+    """A convex function peaks at a corner of the l1 ball, so single terms are all there is to try."""
+    for scale in _SCALES:
+        for theta in scale * np.vstack([np.eye(formula.size), -np.eye(formula.size)]):
+            if _exceeds(value := formula(theta), claimed * scale):
+                yield A3Counterexample("L2", claimed, value / scale, theta, 0 * theta)
