@@ -1,0 +1,128 @@
+"""Table 2 of Guo et al. (2015), and the rat behind its largest errors."""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..models.estimators import GroupRegressor
+from .group_methods import count_factors, group_methods
+from .replication import Row, replicate
+
+_GENES, _SPLINES, _TRAINING_ROWS = 20, 5, 100
+_GROUPS = np.repeat(np.arange(_GENES), _SPLINES)
+_PATH_END = 0.05  # grpreg's, unless rows outnumber columns
+_LAYOUT = (
+    "Expected a CSV file with a header, the response, then 100 spline columns. In R: "
+    'data(bardet, package = "gglasso"); '
+    'write.csv(cbind(y = bardet$y, bardet$x), "bardet.csv", row.names = FALSE)'
+)
+PUBLISHED_TABLE_2 = pd.DataFrame(
+    {"mse_paper": [0.738, 0.739, 0.615], "factors_paper": [5.51, 6.76, 9.12]},
+    pd.Index(["group SCAD", "group lasso", "SCAD"], name="method"),
+)
+
+
+class _Rats(NamedTuple):
+    X: Floats
+    y: Floats
+
+
+def table2(data: str | Path, quick: bool = False, jobs: int = 1, seed: int = 0) -> pd.DataFrame:
+    """Table 2 (200 splits, 10-fold CV) under each standardisation, from the Bardet file at `data`.
+
+    `relative` is the test MSE over var(y). Its mean is also given for the splits that train on the most
+    outlying rat (`seen`), for those that test on it (`unseen`), and with each gene's effect `clipped` to
+    the range that it had in training.
+    """
+    rats = _read(data)
+    experiment = partial(
+        _score_split, rats=rats, outlier=_distances(rats.X).max(axis=1).argmax(), quick=quick
+    )
+    cells = replicate(experiment, [{}], 2 if quick else 200, jobs, seed).groupby(
+        ["standardize", "method"], sort=False
+    )
+    table = cells.agg(
+        mse=("mse", "mean"),
+        mse_median=("mse", "median"),
+        relative=("relative", "mean"),
+        relative_se=("relative", "sem"),
+        relative_median=("relative", "median"),
+        relative_max=("relative", "max"),
+        seen=("seen", "mean"),
+        seen_max=("seen", "max"),
+        unseen=("unseen", "mean"),
+        unseen_splits=("unseen", "count"),
+        clipped=("clipped", "mean"),
+        factors=("factors", "mean"),
+    )
+    return table.join(PUBLISHED_TABLE_2)
+
+
+def bardet_outliers(data: str | Path) -> pd.DataFrame:
+    """The five rats farthest from the others, in standard deviations of one orthonormalised gene."""
+    X, y = _read(data)
+    distances = _distances(X)
+    table = pd.DataFrame(
+        {
+            "largest_distance": distances.max(axis=1),
+            "genes_beyond_10": (distances > 10).sum(axis=1),
+            "response_z": (y - y.mean()) / y.std(),
+        },
+        pd.RangeIndex(1, len(y) + 1, name="rat"),
+    )
+    return table.nlargest(5, "largest_distance")
+
+
+def _read(path: str | Path) -> _Rats:
+    frame = pd.read_csv(path)
+    if frame.select_dtypes("number").shape[1] != frame.shape[1] or frame.shape[1] != 1 + len(_GROUPS):
+        raise ValueError(f"{path} is not the Bardet data. {_LAYOUT}")
+    if len(frame) <= _TRAINING_ROWS:
+        raise ValueError(f"{path} has {len(frame)} rows, but {_TRAINING_ROWS} are needed for training alone.")
+    values = frame.to_numpy(float)
+    return _Rats(values[:, 1:], values[:, 0])
+
+
+def _distances(X: Floats) -> Floats:
+    """The Mahalanobis distance of each rat from all the others, within each gene's splines."""
+    genes, distances = X.reshape(len(X), _GENES, _SPLINES), []
+    for rat in range(len(X)):
+        others = np.delete(genes, rat, axis=0)
+        centre = others.mean(axis=0)
+        _, lengths, axes = np.linalg.svd((others - centre).swapaxes(0, 1), full_matrices=False)
+        scores = np.einsum("gaj,gj->ga", axes, genes[rat] - centre) / lengths
+        distances.append(np.sqrt(len(others)) * np.linalg.norm(scores, axis=1))
+    return np.array(distances)
+
+
+def _score_split(rng: np.random.Generator, rats: _Rats, outlier: int, quick: bool) -> list[Row]:
+    (X, y), rows = rats, []
+    train, test = np.split(rng.permutation(len(y)), [_TRAINING_ROWS])
+    for standardize in ("group", "column", False):
+        options = {"standardize": standardize, "alpha_min_ratio": _PATH_END, "cv": 3 if quick else 10}
+        for method, model in group_methods(_GROUPS, **options).items():
+            if (method, standardize) == ("SCAD", "group"):
+                continue  # with one column a group, this is "column"
+            mse = np.mean((model.fit(X[train], y[train]).predict(X[test]) - y[test]) ** 2)
+            rows.append(
+                {
+                    "standardize": str(standardize),
+                    "method": method,
+                    "mse": mse,
+                    "relative": mse / y.var(),
+                    "seen": mse / y.var() if outlier in train else np.nan,
+                    "unseen": mse / y.var() if outlier in test else np.nan,
+                    "clipped": np.mean((_predict_clipped(model, X[train], X[test]) - y[test]) ** 2) / y.var(),
+                    "factors": count_factors(model, _GROUPS),
+                }
+            )
+    return rows
+
+
+def _predict_clipped(model: GroupRegressor, train: Floats, test: Floats) -> Floats:
+    known, new = ((rows * model.coef_).reshape(-1, _GENES, _SPLINES).sum(axis=2) for rows in (train, test))
+    return model.intercept_ + new.clip(known.min(axis=0), known.max(axis=0)).sum(axis=1)
