@@ -26,3 +26,10 @@ def block_norms(values: Floats, sizes: Ints) -> Floats:
     """The l2 norm of each block; 0 for an empty one."""
     block = np.repeat(np.arange(len(sizes)), sizes)
     return np.sqrt(np.bincount(block, values**2, len(sizes)))
+
+
+def positions(among: Ints, keys: Ints) -> Ints:
+    """Where each key stands among the others, or -1."""
+    order = among.argsort()
+    found = order.take(among[order].searchsorted(keys), mode="clip")
+    return np.where(among[found] == keys, found, -1)

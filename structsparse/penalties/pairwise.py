@@ -48,8 +48,8 @@ class Pairwise(NormSum):
         weight = 1 / max(p - 1, 1)
         main_of = np.full(p, -1)
         main_of[layout.first[is_main]] = np.flatnonzero(is_main)
-        product = np.tile(layout.products, 2)
-        parent = np.concatenate([layout.first[~is_main], layout.second[~is_main]])
+        product = np.repeat(layout.products, 2)
+        parent = np.column_stack([layout.first, layout.second])[~is_main].ravel()
         own = np.where(
             is_main, (max(p - 1, 1) - np.bincount(parent, minlength=p)[layout.first]) * weight, 1.0
         )

@@ -13,11 +13,12 @@ from ...penalties.table import GroupTable
 from ..designs import InteractionDesign
 from ..kernels.fista import fista
 from ..kernels.linear import term_norms
-from ..kernels.overlapping import Ascent, reweight, shrink
+from ..kernels.overlapping import Ascent, carry_over, reweight, shrink
 from ..losses import Loss
 from ..records import Point
 from .screening import ProductScreen
 from .store import ColumnStore
+from ...arrays import positions
 from .working_set import WORK_PER_CALL, WorkingSetSolver
 
 _LARGEST_DROP = 0.7  # of alpha in one go: a longer one floods the screen with candidates
@@ -29,6 +30,7 @@ STATS = [0] * 6
 class _Field(NamedTuple):
     """The members, followed by the outsiders whose gradient is large enough to matter."""
 
+    keys: Ints
     outsiders: Ints
     gradients: Floats  # upper bounds on the outsiders' gradient norms
     table: GroupTable
@@ -56,6 +58,7 @@ class InteractionSolver(WorkingSetSolver):
         self._variable_spread /= np.maximum(design.sizes, 1)
         self._anchor: Point | None = None
         self._field: _Field | None = None
+        self._home: _Field | None = None
         self._lipschitz, self._trail, self._alpha = np.ones(1), [], 0.0
         self.coef = np.zeros(self._store.width)
         self._store.append(np.flatnonzero((design.weights == 0) & (design.sizes > 0)))
@@ -94,8 +97,18 @@ class InteractionSolver(WorkingSetSolver):
         self._trail = [(alpha, relaid(coef)) for alpha, coef in self._trail]
         spread = self._norms(np.sqrt(store.spread)) ** 2 / np.maximum(store.sizes, 1)
         self._metric = _coarse(spread)
-        self._table, self._field = self._tabulate(store.keys), None
-        self._ascent = Ascent.on(self._table, 1 / self._metric)
+        table, donor = self._tabulate(store.keys), self._field or self._home
+        ascent = Ascent.on(table, 1 / self._metric)
+        if donor:
+            carry_over(
+                donor.table.member,
+                donor.ascent.dual,
+                positions(donor.keys, store.keys),
+                table.member,
+                ascent.dual,
+            )
+        self._table, self._ascent, self._field = table, ascent, None
+        self._home = _Field(store.keys, store.keys[:0], np.empty(0), table, ascent)
         self._anchor_norms = None if self._anchor is None else self._norms(self._lay_out(self._anchor))
 
     def _admit(self, keys: Ints, kept_rows: Ints | None = None) -> None:
@@ -103,7 +116,7 @@ class InteractionSolver(WorkingSetSolver):
         layout = self._design.layout(keys)
         keys = np.concatenate([keys, layout.first, layout.second[~layout.is_main]])
         keys = np.unique(self._base.copies(self._design.layout(keys))[0].keys)
-        keys = keys[self._store.positions(keys) < 0]
+        keys = keys[positions(self._store.keys, keys) < 0]
         if len(keys):
             self._store.append(keys)
         if len(keys) or kept_rows is not None:
@@ -190,12 +203,15 @@ class InteractionSolver(WorkingSetSolver):
         self._weigh(table, ascent, self._alpha)
         stepped, size = self._stepped(ascent, outside), len(self.members)
         lengths = np.where(stepped[:size] > 0, stepped[:size], 1)
-        batch = int(np.clip(WORK_PER_CALL / 100 / (len(table.member) + 1), 2, 100))
-        accuracy = 0.03 * target
-        for attempt in range(_MAX_SWEEPS // batch):
+        accuracy, sweeps, spent = 0.03 * target, 8, 0
+        while spent < _MAX_SWEEPS:
             prox = stepped.copy()
-            error = shrink(table, ascent, prox, accuracy, min(batch, 4 << attempt))
-            STATS[3] += 1
+            error = shrink(table, ascent, prox, accuracy, sweeps)
+            spent, sweeps = (
+                spent + sweeps,
+                min(2 * sweeps, int(WORK_PER_CALL / 100 / (len(table.member) + 1)) + 4),
+            )
+            STATS[3] += sweeps // 2
             prox[:size] = self._norms(
                 self.coef - self._moved * np.repeat(prox[:size] / lengths, self._store.sizes)
             )
@@ -221,13 +237,15 @@ class InteractionSolver(WorkingSetSolver):
             layout.keys,
             np.concatenate([self._products.mains(residual)[mains], gradients])[source],
         )
-        outside = self._store.positions(keys) < 0
+        outside = positions(self._store.keys, keys) < 0
         layout, spread = layout.take(outside), self._variable_spread
         partner = np.where(layout.is_main, design.main_scale[layout.first] ** 2, spread[layout.second])
-        table = self._tabulate(np.concatenate([self._store.keys, keys[outside]]))
-        step = 1 / np.concatenate([self._metric, _coarse(spread[layout.first] * partner)])
-        STATS[4] = max(STATS[4], len(step))
-        return _Field(keys[outside], gradients[outside], table, Ascent.on(table, step))
+        everyone = np.concatenate([self._store.keys, keys[outside]])
+        table = self._tabulate(everyone)
+        ascent = Ascent.on(table, 1 / np.concatenate([self._metric, _coarse(spread[layout.first] * partner)]))
+        carry_over(self._table.member, self._ascent.dual, np.arange(len(everyone)), table.member, ascent.dual)
+        STATS[4] = max(STATS[4], len(everyone))
+        return _Field(everyone, keys[outside], gradients[outside], table, ascent)
 
     def _screen(self, inside: float, target: float) -> float:
         field = self._survey(_LOOKAHEAD * self._alpha)
@@ -356,7 +374,7 @@ class InteractionSolver(WorkingSetSolver):
         shares = self._base.shares(
             layout, block_norms(point.coef, point.sizes) * ~self._design.is_free(layout)
         )
-        copy, rows = spans(store.start[store.positions(latent.keys)], point.sizes[source])
+        copy, rows = spans(store.start[positions(store.keys, latent.keys)], point.sizes[source])
         coef = np.zeros(store.width)
         coef[rows] = (
             shares[copy]

@@ -26,12 +26,6 @@ class ColumnStore:
     def width(self) -> int:
         return int(self.start[-1])
 
-    def positions(self, keys: Ints) -> Ints:
-        """Each key's block, or -1."""
-        order = np.argsort(self.keys)
-        found = order[np.minimum(np.searchsorted(self.keys, keys, sorter=order), len(order) - 1)]
-        return np.where(self.keys[found] == keys, found, -1)
-
     def append(self, keys: Ints) -> None:
         sizes, old = self._design.term_sizes(keys), self.width
         new, n = old + sizes.sum(), len(self._weights)

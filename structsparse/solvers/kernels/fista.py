@@ -9,6 +9,7 @@ from .linear import accumulate, dot, norm
 from .overlapping import Ascent, reweight, shrink
 
 _SWEEPS = 10
+_PATIENCE = 6
 
 
 @kernel
@@ -41,14 +42,14 @@ def fista(
     for i in range(width):
         ahead[i], ahead_gradient[i], current_gradient[i] = coef[i], gradient[i], gradient[i]
     lipschitz[0] *= 0.8
-    momentum, residual = 1.0, 0.0
+    momentum, least, waited, allowance = 1.0, np.inf, 0, 0.2
     for iteration in range(1, max_steps + 1):
         for t in range(terms):
             state.step[t] = 1 / (lipschitz[0] * metric[t])
             for i in range(start[t], start[t + 1]):
                 new[i] = ahead[i] + state.step[t] * ahead_gradient[i]
             before[t] = after[t] = norm(new, start[t], start[t + 1])
-        inexact = shrink(table, state, after, 0.2 * max(residual, tolerance), _SWEEPS)
+        inexact = shrink(table, state, after, allowance * (least if iteration > 1 else tolerance), _SWEEPS)
         length, against, residual = 0.0, 0.0, inexact * inexact
         for t in range(terms):
             factor, moved = after[t] / before[t] if after[t] > 0 else 0.0, 0.0
@@ -60,6 +61,11 @@ def fista(
             length += metric[t] * moved
             residual = max(residual, moved / state.step[t] ** 2)
         residual = np.sqrt(residual)
+        # Momentum can feed on the errors of the prox, so these shrink whenever progress halts.
+        waited = waited + 1 if residual > 0.9 * least else 0
+        least = max(min(least, residual), tolerance)
+        if waited % _PATIENCE == _PATIENCE - 1:
+            allowance = max(0.3 * allowance, 1e-3)
         if len(curvature):
             for i in range(len(image)):
                 image[i] = 0.0

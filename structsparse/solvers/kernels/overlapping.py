@@ -8,7 +8,11 @@ from ...arrays import Floats, Ints, Mask
 from ...penalties.table import MAIN_OR_SUM, GroupTable
 from .folded import height, slope
 from .jit import helper, kernel
+from .multipliers import solve_norms
 from .projections import power, shrink_l2, shrink_main_or_sum, shrink_max, shrink_power, within_ball
+
+_FIRST_LEAP = 4  # sweeps
+_LARGEST_LEAP_Q = 8  # beyond it, powers of tiny norms overflow
 
 
 class Ascent(NamedTuple):
@@ -18,6 +22,7 @@ class Ascent(NamedTuple):
     term_level: Floats
     step: Floats  # each term's step size
     dual: Floats  # per slot
+    last_dual: Floats  # per slot, one sweep ago
     roots: Floats  # per slot, for general exponents
     hint: Floats  # per group
     balance: Floats  # per term: its input less the pull of the duals; the prox is the positive part
@@ -31,7 +36,14 @@ class Ascent(NamedTuple):
         terms, slots, groups = len(step), len(table.member), len(table.start) - 1
         widest = int((table.start[1:] - table.start[:-1]).max(initial=0))
         return cls(
-            *(np.zeros(groups), np.zeros(terms), step.copy(), np.zeros(slots), np.zeros(slots)),
+            *(
+                np.zeros(groups),
+                np.zeros(terms),
+                step.copy(),
+                np.zeros(slots),
+                np.zeros(slots),
+                np.zeros(slots),
+            ),
             *(
                 np.zeros(groups),
                 np.zeros(terms),
@@ -84,11 +96,53 @@ def _peel(table: GroupTable, state: Ascent) -> int:
     return count
 
 
+@helper
+def _leap(table: GroupTable, state: Ascent, count: int, tolerance: float) -> bool:
+    """Replace the duals by those of `solve_norms`, if it succeeds."""
+    slots, terms = len(table.member), len(state.step)
+    start, source, term = np.zeros(count + 1, np.int64), np.zeros(slots, np.int64), np.zeros(slots, np.int64)
+    place = np.zeros(terms, np.int64)  # of each live term, counted from 1
+    weight, flow, radius = np.zeros(slots), np.zeros(slots), np.zeros(count)
+    a, x, step = np.zeros(terms), np.zeros(terms), np.zeros(terms)
+    groups, slots, terms = 0, 0, 0
+    for position in range(count):
+        g = state.alive[position]
+        radius[groups] = table.weight * state.group_level[g]
+        for slot in range(table.start[g], table.start[g + 1]):
+            t = table.member[slot]
+            if radius[groups] > 0 and not state.dead[t]:
+                if place[t] == 0:
+                    a[terms], x[terms], step[terms] = (
+                        state.balance[t],
+                        max(0.0, state.balance[t]),
+                        state.step[t],
+                    )
+                    terms += 1
+                    place[t] = terms
+                source[slots], term[slots] = slot, place[t] - 1
+                weight[slots] = 1.0 if table.scale[slot] == 1 else table.scale[slot] ** table.q
+                a[term[slots]] += state.step[t] * table.scale[slot] * state.dual[slot]
+                slots += 1
+        if slots > start[groups]:
+            groups += 1
+            start[groups] = slots
+    for t in range(terms):
+        a[t] = max(a[t], 1e-100)
+    if not solve_norms(start, term, weight, radius[:groups], table.q, a[:terms], step, x, tolerance, flow):
+        return False
+    for i in range(slots):
+        slot = source[i]
+        t, new = table.member[slot], flow[i] / (x[term[i]] * table.scale[slot])
+        state.balance[t] -= state.step[t] * table.scale[slot] * (new - state.dual[slot])
+        state.dual[slot] = state.last_dual[slot] = new
+    return True
+
+
 @kernel
 def shrink(table: GroupTable, state: Ascent, magnitudes: Floats, tolerance: float, max_sweeps: int) -> float:
     """Replace the magnitudes by their prox. Returns the last sweep's largest change, in gradient units."""
     balance, dead, step, dual = state.balance, state.dead, state.step, state.dual
-    member, scale, q = table.member, table.scale, table.q
+    member, scale, q, last_dual = table.member, table.scale, table.q, state.last_dual
     y, s, z, roots = state.scratch[0], state.scratch[1], state.scratch[2], state.scratch[3]
     for t in range(len(balance)):
         balance[t] = magnitudes[t] - step[t] * table.own[t] * state.term_level[t]
@@ -101,9 +155,10 @@ def shrink(table: GroupTable, state: Ascent, magnitudes: Floats, tolerance: floa
             if dead[t] or state.group_level[g] == 0:
                 dual[slot] = 0.0
             balance[t] -= step[t] * scale[slot] * dual[slot]
-    change = 0.0
-    for _ in range(max_sweeps):
-        change = 0.0
+            last_dual[slot] = dual[slot]
+    change, least, streak, next_leap = 0.0, np.inf, 0, _FIRST_LEAP
+    for sweep in range(max_sweeps):
+        change, progress = 0.0, 0.0
         for position in range(count):
             g = state.alive[position]
             radius, size = table.weight * state.group_level[g], 0
@@ -133,14 +188,48 @@ def shrink(table: GroupTable, state: Ascent, magnitudes: Floats, tolerance: floa
                     new = (y[i] - z[i]) / s[i]
                     moved = scale[slot] * (new - dual[slot])
                     balance[t] = z[i] / scale[slot] if y[i] > 0 else balance[t] - step[t] * moved
+                    progress += s[i] * (new - dual[slot]) * (new - last_dual[slot])
                     dual[slot], state.roots[slot] = new, roots[i]
                     change = max(change, abs(moved))
                     i += 1
-        if change <= tolerance:
+        if change <= tolerance or sweep == max_sweeps - 1:
             break
+        if sweep == next_leap and 1 < q <= _LARGEST_LEAP_Q:
+            next_leap *= 8
+            if _leap(table, state, count, tolerance):
+                streak = 0
+                continue
+        # Where groups are nearly zero, the duals creep by that little per sweep. Momentum carries them along.
+        streak = streak + 1 if progress > 0 and change < 3 * least else 0
+        least = min(least, change) if streak else change
+        carry = max(0, streak - 2) / (streak + 1)
+        for position in range(count):
+            g = state.alive[position]
+            for slot in range(table.start[g], table.start[g + 1]):
+                ahead, last_dual[slot] = carry * (dual[slot] - last_dual[slot]), dual[slot]
+                dual[slot] += ahead
+                balance[member[slot]] -= step[member[slot]] * scale[slot] * ahead
     for t in range(len(balance)):
         magnitudes[t] = 0.0 if dead[t] else max(0.0, balance[t])
     return change
+
+
+@kernel
+def carry_over(old_member: Ints, old_dual: Floats, position: Ints, member: Ints, dual: Floats) -> None:
+    """Copy duals to another table, in which term t was term position[t], or is new if that is negative.
+
+    A term's groups come in the same order in both tables.
+    """
+    size = 0
+    for t in old_member:
+        size = max(size, t + 1)
+    latest, following = np.zeros(size, np.int64), np.zeros(len(old_member), np.int64)
+    for slot in range(len(old_member) - 1, -1, -1):  # a list of slots per term, counted from 1
+        following[slot], latest[old_member[slot]] = latest[old_member[slot]], slot + 1
+    for slot in range(len(member)):
+        t = position[member[slot]]
+        if 0 <= t < size and latest[t]:
+            dual[slot], latest[t] = old_dual[latest[t] - 1], following[latest[t] - 1]
 
 
 @helper

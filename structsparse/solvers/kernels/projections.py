@@ -99,9 +99,33 @@ def power(base: float, exponent: float) -> float:
         return base * base
     if exponent == 3:
         return base * base * base
+    if exponent == 0.5:
+        return np.sqrt(base)
     if exponent == 1.5:
         return base * np.sqrt(base)
     return base**exponent
+
+
+@helper
+def power_root(linear: float, curved: float, y: float, exponent: float, root: float) -> tuple[float, float]:
+    """The root of linear * root + curved * root^exponent = y, and root^(exponent - 1), from a guess or 0."""
+    if exponent == 1:
+        return y / (linear + curved), 1.0
+    if exponent == 2:
+        root = 2 * y / (linear + np.sqrt(linear * linear + 4 * curved * y))
+        return root, root
+    lower = 0.0
+    for _ in range(_MAX_STEPS):
+        lower = power(root, exponent - 1)
+        if root == 0 or curved * lower * root > 2 * y:  # too far out for Newton to be quick
+            root = min(y / linear, (y / curved) ** (1 / exponent))
+            lower = power(root, exponent - 1)
+        step = (y - root * (linear + curved * lower)) / (linear + exponent * curved * lower)
+        lower *= 1 + (exponent - 1) * step / root
+        root += step
+        if abs(step) * exponent <= 1e-7 * root:
+            break
+    return root, lower
 
 
 @helper
@@ -143,25 +167,7 @@ def shrink_power(
         for i in range(size):
             if y[i] > 0:
                 linear, curved = (level, s[i] * radius) if q > 2 else (s[i] * radius, level)
-                if exponent == 2:
-                    root = 2 * y[i] / (linear + np.sqrt(linear * linear + 4 * curved * y[i]))
-                    lower = root
-                else:
-                    root, lower = roots[i], 0.0
-                    for _ in range(_MAX_STEPS):
-                        lower = power(root, exponent - 1)
-                        if (
-                            root == 0 or curved * lower * root > 2 * y[i]
-                        ):  # too far out for Newton to be quick
-                            root = min(y[i] / linear, (y[i] / curved) ** (1 / exponent))
-                            lower = power(root, exponent - 1)
-                        step = (y[i] - root * (linear + curved * lower)) / (
-                            linear + exponent * curved * lower
-                        )
-                        lower *= 1 + (exponent - 1) * step / root
-                        root += step
-                        if abs(step) * exponent <= 1e-7 * root:
-                            break
+                root, lower = power_root(linear, curved, y[i], exponent, roots[i])
                 roots[i] = root
                 w = root if q > 2 else root * lower
                 rate = w / (linear + exponent * curved * lower)
