@@ -1,6 +1,7 @@
 """Which columns are factors, what their levels are, and how they are coded."""
 
 import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,32 @@ from .table import NUMBER_TYPES, first_where, holds_numbers, positions_of_other_
 
 _LOOKS_NUMERIC = re.compile(r"[-+\u2212<>$€£\s]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[%$€£\s]*", re.IGNORECASE)
 _FEW_LEVELS = 5
+_MANY_LEVELS = 50
+_MANY_NUMBERED_LEVELS = 10
+_OPT_IN = "If it is a factor, give it the category dtype or wrap it in C() in a formula."
 
 
 def factor_levels(frame: pd.DataFrame) -> dict[Any, list]:
     """The levels of each column that is a factor."""
-    columns = (frame.iloc[:, position] for position in positions_of_other_dtypes(frame))
-    names = frame.columns.tolist()
-    found = {column.name: levels_if_factor(column) for column in columns}
-    return {name: levels for name in names if (levels := found.get(name))}
+    found, names = {}, frame.columns.tolist()
+    for position in positions_of_other_dtypes(frame):
+        column = frame.iloc[:, position]
+        if levels := levels_if_factor(column):
+            found[names[position]] = levels
+            _warn_of_many_levels(column, levels)
+    return found
+
+
+def _warn_of_many_levels(column: pd.Series, levels: list) -> None:
+    """Identifiers that repeat, dates and numbers with units all look like this."""
+    numbered = sum(str(level)[:1].isdigit() for level in levels)
+    many = len(levels) > _MANY_LEVELS or numbered > _MANY_NUMBERED_LEVELS
+    if many and not isinstance(column.dtype, pd.CategoricalDtype):
+        warnings.warn(
+            f"Column {column.name!r} is read as a factor with {len(levels)} levels, such as {levels[0]!r}. "
+            + _OPT_IN,
+            stacklevel=2,
+        )
 
 
 def levels_if_factor(column: pd.Series) -> list | None:
@@ -45,12 +64,11 @@ def observed_levels(column: pd.Series) -> list:
 
 def _require_plain_text(column: pd.Series, levels: list) -> None:
     subject = f"Column {column.name!r}"
-    opt_in = "If it is a factor, give it the category dtype or wrap it in C() in a formula."
     others = [level for level in levels if not isinstance(level, (str, *NUMBER_TYPES))]
     if others:
         raise ValueError(
             f"{subject} holds {type(others[0]).__name__} values, such as {others[0]}. "
-            f"Convert it to real numbers (dates to days, say) or leave it out. {opt_in}"
+            f"Convert it to real numbers (dates to days, say) or leave it out. {_OPT_IN}"
         )
     numeric = [level for level in levels if _LOOKS_NUMERIC.fullmatch(str(level))]
     if numeric:
@@ -61,12 +79,12 @@ def _require_plain_text(column: pd.Series, levels: list) -> None:
             faulty = next(mask for mask in (~looks_numeric, unreadable, is_text) if mask.any())
             raise ValueError(
                 f"{subject} looks numeric, but has the text {first_where(column, faulty)}. "
-                f"Correct such values and convert the column to numbers. {opt_in}"
+                f"Correct such values and convert the column to numbers. {_OPT_IN}"
             )
     if len(levels) > max(len(column) / 2, _FEW_LEVELS):
         raise ValueError(
             f"{subject} looks like an identifier: {len(levels)} different values in {len(column)} rows, "
-            f"such as {levels[0]!r}. Leave it out. {opt_in}"
+            f"such as {levels[0]!r}. Leave it out. {_OPT_IN}"
         )
 
 

@@ -1,0 +1,159 @@
+"""The commands and their flags."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, HelpFormatter
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..harness.sweep import SUITES
+from ..models.criteria import RULES
+from .model import PENALTIES
+
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        layout = partial(HelpFormatter, max_help_position=32)
+        super().__init__(allow_abbrev=False, formatter_class=layout, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}. See '{self.prog} --help'.")
+
+
+def parser() -> ArgumentParser:
+    top = _Parser(prog="structsparse", description="Sparse regression with groups and interactions.")
+    top.add_argument("--version", action="version", version=f"structsparse {version('structsparse')}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, usage: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, usage=f"%(prog)s {usage}")
+
+    command("demo", "fit and verify two models on the diabetes data", "")
+    fit = command("fit", "fit a model to a CSV file", "DATA --target COLUMN [options]")
+    usage = "DATA --target COLUMN --coefficients FILE --alpha A [options]"
+    verify = command("verify", "judge another program's coefficients", usage)
+    _agree(command("agree", "compare the two solvers on seeded problems", "[options]"))
+    for each, own in ((fit, _fit), (verify, _verify)):
+        _columns(each)
+        _model(each)
+        own(each)
+        _reading(each)
+    return top
+
+
+def _columns(command: ArgumentParser) -> None:
+    add = command.add_argument_group("data").add_argument
+    add("data", type=Path, metavar="DATA", help="a CSV file with a header")
+    add("--target", required=True, metavar="COLUMN", help="the response")
+    add("--formula", metavar="TEXT", help="such as 'bs(age, df=5) + race' (default: every column)")
+    add("--drop", **_LIST, metavar="COLUMN", help="columns to leave out")
+    add("--factors", **_LIST, metavar="COLUMN", help="columns whose values are levels")
+    add(
+        "--group", nargs="+", action="append", default=[], metavar="COLUMN", help="columns that form one term"
+    )
+    add("--weights", metavar="COLUMN", help="row weights")
+    add("--offset", metavar="COLUMN", help="added to the linear predictor")
+
+
+def _model(command: ArgumentParser) -> None:
+    add = command.add_argument_group("model").add_argument
+    families = ("gaussian", "binomial", "poisson")
+    add("--family", choices=families, default="gaussian", metavar="NAME", help=_listing(families))
+    add("--penalty", choices=PENALTIES, default="scad", metavar="NAME", help=_listing(PENALTIES))
+    add("--a", type=float, help="the concavity of SCAD or MCP (default 3)")
+    add("--q", type=float, help="the norm of cap, pairwise, contiguous, nested (default 2)")
+    add("--window", type=int, metavar="N", help="the window of contiguous")
+    add("--interaction-weight", type=float, metavar="W", help="cap's weight on products (default 1)")
+    add("--weak", action="store_true", help="weak hierarchy, with hiernet")
+    add("--scad", action="store_true", help="hierarchical SCAD over an interaction penalty")
+    add("--squares", action="store_true", help="add squares to an interaction model")
+    add("--pairs", **_LIST, metavar="A:B", help="only these products; A alone means all of A's")
+    add("--unpenalised", **_LIST, metavar="TERM", help="terms to leave unpenalised")
+    scalings = ("group", "column", "none")
+    add("--standardize", choices=scalings, default="group", metavar="HOW", help=_listing(scalings))
+    add("--no-intercept", action="store_true", help="fit no intercept")
+    add("--lla-steps", type=int, metavar="N", help="steps for SCAD or MCP (default: to a fixed point)")
+
+
+def _fit(command: ArgumentParser) -> None:
+    add = command.add_argument_group("fitting").add_argument
+    add("--alpha", type=_alpha, default="cv", help=f"a number, or {_listing(RULES)}")
+    add("--alphas", type=int, metavar="N", help="the length of the path (default 100)")
+    add("--alpha-min-ratio", type=float, metavar="R", help="the path's lower end over its upper end")
+    add("--max-terms", type=int, metavar="N", help="end the path at this many terms")
+    add("--folds", type=int, metavar="N", help="for cross-validation (default 5)")
+    add("--refit", action="store_true", help="drop the penalty on the selected terms")
+    add("--solver", choices=("fast", "conic"), metavar="NAME", help=_listing(("fast", "conic")))
+    add("--tol", type=float, help="the largest certified residual (default 1e-7)")
+    add("--max-iter", type=int, metavar="N", help="passes of each solve (default 100000)")
+    _seed_and_jobs(add)
+    add = command.add_argument_group("output").add_argument
+    add("--coefficients", type=Path, metavar="FILE", help="write the coefficients as CSV")
+    add("--plots", type=Path, metavar="FILE", help="write the plots as .png, .pdf or .svg")
+    add("--predict", type=Path, metavar="FILE", help="a second file, whose rows to predict")
+    add("--predictions", type=Path, metavar="FILE", help="write its predictions as CSV")
+
+
+def _verify(command: ArgumentParser) -> None:
+    add = command.add_argument_group("the answer to judge").add_argument
+    add("--coefficients", type=Path, required=True, metavar="FILE", help="a CSV file of names and values")
+    add("--alpha", type=float, required=True, help="the alpha at which they were fitted")
+    add("--tolerance", type=float, metavar="T", help="for fitted values and stationarity (default 1e-4)")
+
+
+def _reading(command: ArgumentParser) -> None:
+    add = command.add_argument_group("reading (default: worked out from the file)").add_argument
+    add("--separator", type=_separator, metavar="CHAR", help="such as ';' or tab")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add("--header-line", type=_at_least(1), metavar="N", help="the line that names the columns")
+    add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 (default UTF-8)")
+    add("--missing", **_LIST, metavar="TEXT", help="cells that stand for a missing value")
+    add("--merge-case", action=BooleanOptionalAction, help="whether the levels 'm' and 'M' are one")
+
+
+def _agree(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--suites", **_LIST, choices=SUITES, metavar="NAME", help=f"{', '.join(SUITES)} (default: all)")
+    add("--problems", type=_at_least(1), default=34, metavar="N", help="per suite (default %(default)s)")
+    _seed_and_jobs(add)
+    add("--csv", type=Path, metavar="FILE", help="write one row per problem")
+
+
+def _seed_and_jobs(add: Callable) -> None:
+    add("--seed", type=_at_least(0), default=0, metavar="N", help="of the random numbers (default 0)")
+    add("--jobs", type=_jobs, metavar="N", help="parallel jobs; -1 for one per core (default 1)")
+
+
+def _listing(choices: Any) -> str:
+    first, *others = choices
+    return ", ".join([f"{first} (default)", *others])
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ArgumentTypeError(f"{text!r} is not a whole number of at least {least}")
+        return int(text)
+
+    return whole_number
+
+
+def _jobs(text: str) -> int:
+    return -1 if text == "-1" else _at_least(1)(text)
+
+
+def _alpha(text: str) -> str | float:
+    try:
+        return text if text in RULES else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is neither a number nor one of {', '.join(RULES)}") from None
+
+
+def _separator(text: str) -> str:
+    mark = "\t" if text in ("tab", r"\t") else text
+    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n':
+        raise ArgumentTypeError(f"{text!r} is not one character such as ';', nor 'tab'")
+    return mark

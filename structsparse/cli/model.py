@@ -1,0 +1,107 @@
+"""From flags to an estimator."""
+
+from argparse import Namespace
+from inspect import signature
+from typing import Any
+
+import pandas as pd
+
+from .. import penalties
+from ..models.base import SparseModel
+from ..models.estimators import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor
+from ..models.terms import product_readings
+from ..models.terms.formula import FormulaEncoder
+from ..penalties.base import Penalty
+from .spelling import find_name, match
+
+PENALTIES: dict[str, type[Penalty]] = {
+    "scad": penalties.GroupSCAD,
+    "lasso": penalties.GroupLasso,
+    "mcp": penalties.GroupMCP,
+    "cap": penalties.CAP,
+    "hiernet": penalties.HierNet,
+    "pairwise": penalties.Pairwise,
+    "contiguous": penalties.Contiguous,
+    "nested": penalties.Nested,
+}
+
+
+def make_penalty(options: Namespace) -> Penalty:
+    """Refuses flags that the penalty would ignore."""
+    kind = PENALTIES[options.penalty]
+    grouped, takes = issubclass(kind, penalties.GroupPenalty), signature(kind).parameters
+    own = {name: getattr(options, name) for name in ("a", "q", "window", "interaction_weight")}
+    own = {name: value for name, value in own.items() if value is not None}
+    concavity = {"a": own.pop("a")} if options.scad and "a" in own else {}
+    misplaced = {
+        **{f"--{name}": grouped and getattr(options, name) for name in ("scad", "squares", "pairs")},
+        **{f"--{name.replace('_', '-')}": name not in takes for name in own},
+        "--weak": options.weak and "strong" not in takes,
+        "--standardize column": options.standardize == "column" and not grouped,
+        "--lla-steps": options.lla_steps is not None and not (options.scad or "a" in takes),
+    }
+    for flag, is_misplaced in misplaced.items():
+        if is_misplaced:
+            raise ValueError(f"{flag} does not go with --penalty {options.penalty}.")
+    if "window" in takes and "window" not in own:
+        raise ValueError(f"--penalty {options.penalty} needs --window.")
+    penalty: Any = kind(**own, **({"strong": False} if options.weak else {}))
+    penalty = penalties.HierarchicalSCAD(penalty, **concavity) if options.scad else penalty
+    penalty.check()
+    return penalty
+
+
+def make_model(penalty: Penalty, options: Namespace, columns: pd.Index, **settings: Any) -> SparseModel:
+    """`settings` are further options of the estimator, where None leaves the default."""
+    groups = _groups(options, columns)
+    labels = list(dict.fromkeys(groups or columns))
+    if options.formula is not None:
+        labels = FormulaEncoder(options.formula, columns).sources
+    settings |= {
+        "alpha": options.alpha,
+        "formula": options.formula,
+        "groups": groups,
+        "group_weights": {_find_term(name, labels, "--unpenalised"): 0 for name in options.unpenalised}
+        or None,
+        "fit_intercept": not options.no_intercept,
+        "lla_steps": options.lla_steps,
+        "standardize": {"group": None, "column": "column", "none": False}[options.standardize],
+        "pairs": [_pair(text, labels) for text in options.pairs] or None,
+        "squares": options.squares or None,
+        "family": None if options.family == "binomial" else options.family,
+    }
+    grouped = isinstance(penalty, penalties.GroupPenalty)
+    kind: type[SparseModel] = GroupRegressor if grouped else InteractionRegressor
+    if options.family == "binomial":
+        kind = GroupClassifier if grouped else InteractionClassifier
+    return kind(penalty, **{name: value for name, value in settings.items() if value is not None})
+
+
+def _groups(options: Namespace, columns: pd.Index) -> list[str] | None:
+    """One label per column. A group is named after its first and last."""
+    if options.group and options.formula is not None:
+        raise ValueError("--group does not go with --formula, each of whose terms is already one group.")
+    label_of: dict[str, str] = {}
+    for group in options.group:
+        names = [find_name(name, columns, "--group") for name in group]
+        for name in names:
+            if name in label_of:
+                raise ValueError(f"--group lists {name!r} twice.")
+            label_of[name] = f"{names[0]}..{names[-1]}" if len(names) > 1 else name
+    return [label_of.get(name, name) for name in columns] if label_of else None
+
+
+def _find_term(name: str, labels: list[str], flag: str) -> str:
+    if found := match([name], labels):
+        return found[name]
+    raise ValueError(
+        f"{flag}: There is no term {name!r} among {labels[:10]}{' and more' * (len(labels) > 10)}."
+    )
+
+
+def _pair(text: str, labels: list[str]) -> str | tuple[str, ...]:
+    readings = (parts for parts in product_readings(text) if set(parts) <= match(parts, labels).keys())
+    parts = tuple(_find_term(part, labels, "--pairs") for part in next(readings, text.split(":", 1)))
+    if len(parts) == 2 and parts[0] == parts[1]:
+        raise ValueError(f"--pairs: {text!r} is a square; give --squares for those.")
+    return parts[0] if len(parts) == 1 else parts

@@ -1,0 +1,33 @@
+"""All the plots of a fit in one figure."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..models.base import SparseModel
+from ..plots import plot_cv, plot_effect, plot_interactions, plot_path
+from ..plots.drawing import blank
+from ..plots.effect import can_plot
+
+_PANELS, _PER_ROW = 9, 3
+
+
+def save_overview(model: SparseModel, X: pd.DataFrame, path: Path) -> None:
+    """The path, the curve and the interactions where the model has them, then the largest terms."""
+    panels: list[Callable] = []
+    if hasattr(model, "path_"):
+        panels += [partial(plot_path, model, X), partial(plot_cv, model)]
+    if hasattr(model, "interaction_coef_"):
+        panels.append(partial(plot_interactions, model))
+    terms = [term for term in model.summary()["term"].head(5 * _PANELS) if can_plot(model, term)]
+    panels += [partial(plot_effect, model, term, X) for term in terms[: _PANELS - len(panels)]]
+    panels = panels or [partial(blank, text="No selected term can be plotted")]
+    rows, columns = -(-len(panels) // _PER_ROW), min(len(panels), _PER_ROW)
+    figure = Figure((6 * columns, 4.4 * rows), layout="constrained")
+    # A subfigure each, so that one panel's long names do not squeeze the others.
+    for draw, place in zip(panels, figure.subfigures(rows, columns, squeeze=False).flat):
+        draw(ax=place.subplots())
+    figure.savefig(path)

@@ -1,0 +1,8 @@
+"""Plots of fitted models. Each draws on `ax`, or on a new figure, and returns the Axes."""
+
+from .curve import plot_cv
+from .effect import plot_effect
+from .interactions import plot_interactions
+from .path import plot_path
+
+__all__ = ["plot_cv", "plot_effect", "plot_interactions", "plot_path"]

@@ -1,0 +1,149 @@
+"""The fitted shape of one term, or of a pair."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.ticker import MaxNLocator
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from ..arrays import Floats
+from ..models.base import SparseModel
+from ..models.coefficients import Coefficients
+from ..models.terms import as_table, product_readings
+from .drawing import COLOURS, UNNAMED, axes, label_ends, literal, note
+
+_GRID_POINTS = {1: 200, 2: 40}  # by the number of inputs
+_MOST_TICKS = 25
+_MOST_MARKS = 500
+_SHARE = "share of the linear predictor"
+
+
+class _Input(NamedTuple):
+    name: Any
+    values: pd.Index
+    discrete: bool
+
+
+def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None) -> Axes:
+    """A term's share of the linear predictor over the range of X, centred at its mean on X.
+
+    `term` is a term's label, or a pair of labels for their main effects and product together.
+    """
+    check_is_fitted(model)
+    terms, frame = model.terms_, pd.DataFrame(as_table(X))
+    if not isinstance(X, pd.DataFrame) and hasattr(model, "feature_names_in_"):
+        frame.columns = model.feature_names_in_
+    labels = _labels(term, terms.labels)
+    names = _input_names(model, term)
+    if not can_plot(model, term):
+        raise ValueError(f"{term!r} depends on {len(names)} columns; a plot can show one or two.")
+    share = _part(model, np.isin(terms.term_of_column, [terms.labels.index(label) for label in labels]))
+    mean = share.predictor(terms.matrix(frame)).mean()
+    inputs = [_input(frame[name], terms.levels.get(name), _GRID_POINTS[len(names)]) for name in names]
+    across, *rest = inputs = sorted(inputs, key=lambda item: (item.discrete, -len(item.values)))
+    points = pd.MultiIndex.from_product([item.values for item in inputs])
+    grid = frame.iloc[np.zeros(len(points), dtype=int)].copy()
+    for level, item in enumerate(inputs):
+        grid[item.name] = points.get_level_values(level)
+    heights = (share.predictor(terms.matrix(grid)) - mean).reshape(len(across.values), -1)
+
+    ax = axes(ax)
+    ax.set_xlabel(literal(across.name, 50))
+    if rest and not rest[0].discrete:
+        _surface(ax, across, rest[0], heights, frame)
+    else:
+        _lines(ax, across, rest[0] if rest else None, heights, frame)
+    ax.set_title(":".join(literal(label, 50 // len(labels)) for label in labels), size="medium")
+    if not heights.any():
+        note(ax, "Not selected")
+    return ax
+
+
+def can_plot(model: SparseModel, term: Any) -> bool:
+    return len(_input_names(model, term)) in _GRID_POINTS
+
+
+def _input_names(model: SparseModel, term: Any) -> list:
+    terms = model.terms_
+    return list(dict.fromkeys(name for label in _labels(term, terms.labels) for name in terms.inputs(label)))
+
+
+def _labels(term: Any, known: list) -> list:
+    """The one or two labels meant, also by a name as `summary()` spells it."""
+    if isinstance(term, tuple | list) and term not in known and len(term) == 2:
+        return [label for part in term for label in _labels(part, known)]
+    by_name = {str(label): label for label in known}
+    for reading in product_readings(str(term)):
+        if all(name in by_name for name in reading):
+            return [by_name[name] for name in reading]
+    raise ValueError(
+        f"There is no term {term!r}; the model has {known[:10]}{' and more' * (len(known) > 10)}."
+    )
+
+
+def _part(model: SparseModel, kept: np.ndarray) -> Coefficients:
+    """The model without its intercept and its other columns."""
+    if not hasattr(model, "interaction_coef_"):
+        return Coefficients(0.0, model.coef_ * kept)
+    products = sparse.csr_array(model.interaction_coef_).multiply(kept).multiply(kept[:, None]).tocsr()
+    products.eliminate_zeros()
+    return Coefficients(0.0, model.coef_ * kept, products, model.center_)
+
+
+def _input(column: pd.Series, levels: list | None, points: int) -> _Input:
+    if levels or column.nunique() <= 2:
+        return _Input(column.name, pd.Index(levels or sorted(column.unique())), True)
+    return _Input(column.name, pd.Index(np.linspace(float(column.min()), float(column.max()), points)), False)
+
+
+def _level_name(level: Any) -> str:
+    return literal(f"{level:g}" if isinstance(level, float) else level, 18)
+
+
+def _some(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.sample(min(len(frame), _MOST_MARKS), random_state=0)
+
+
+def _lines(ax: Axes, across: _Input, by: _Input | None, heights: Floats, frame: pd.DataFrame) -> None:
+    ax.axhline(0, color="0.5", linewidth=0.6)
+    ax.set_ylabel(_SHARE)
+    if across.discrete:
+        x = np.arange(len(across.values))
+        lines = ax.plot(x, heights, "o:" if by else "o", markersize=7 if len(x) <= _MOST_TICKS else 3)
+        ticks = x[:: -(-len(x) // _MOST_TICKS)]
+        names = [_level_name(level) for level in across.values[ticks]]
+        crowded = len(names) * max(map(len, names)) > 36
+        slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor", "size": "small"}
+        ax.set_xticks(ticks, names, **(slant if crowded else {}))
+        ax.set_xlim(-0.5, len(x) - 0.5)
+        if not by:
+            ax.vlines(x, 0, heights[:, 0], linewidth=0.8)
+    else:
+        lines = ax.plot(across.values, heights)
+        rug = _some(frame)[across.name].to_numpy(dtype=float)
+        ax.plot(
+            rug, np.full(len(rug), 0.015), "|", color="0.3", alpha=0.4, transform=ax.get_xaxis_transform()
+        )
+        ax.xaxis.set_major_locator(MaxNLocator(6))
+    if by:
+        order = np.argsort(-np.abs(heights).max(axis=0), kind="stable")
+        named = np.sort(order[: len(COLOURS)])
+        for i in order[len(COLOURS) :]:
+            lines[i].set(**UNNAMED)
+        for i, colour in zip(named, COLOURS):
+            lines[i].set_color(colour)
+        names = [f"{literal(by.name, 14)} = {_level_name(by.values[i])}" for i in named]
+        label_ends(ax, [lines[i] for i in named], names)
+
+
+def _surface(ax: Axes, across: _Input, up: _Input, heights: Floats, frame: pd.DataFrame) -> None:
+    ax.set_ylabel(literal(up.name, 40))
+    if heights.any():
+        filled = ax.contourf(across.values, up.values, heights.T, 14, cmap="RdBu_r", norm=CenteredNorm())
+        ax.figure.colorbar(filled, ax=ax, label=_SHARE)
+    ax.plot(*_some(frame)[[across.name, up.name]].to_numpy(dtype=float).T, ".", color="0.2", markersize=2)
+    ax.xaxis.set_major_locator(MaxNLocator(5))
