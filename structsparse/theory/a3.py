@@ -16,11 +16,11 @@ _SCALES = (1, 0.01, 100)  # they matter only to a penalty that is not homogeneou
 class A3Counterexample(NamedTuple):
     """A point at which one clause of (A3) fails. Its vectors hold main effects, then products.
 
-    | clause     | claim                                  | `found`                            |
-    | "zero"     | P(0) = 0                               | abs(P(0))                          |
-    | "triangle" | P(theta + step) <= P(theta) + P(step)  | the left side over the right       |
-    | "L1"       | P(theta + step) >= P(theta) + L1 |step| | the L1 that would give equality    |
-    | "L2"       | P(theta) <= L2 |theta|                  | the L2 that would give equality    |
+    clause      claim                                        found
+    "zero"      P(0) = 0                                     |P(0)|
+    "triangle"  P(theta + step) <= P(theta) + P(step)        the left side over the right
+    "L1"        P(theta + step) >= P(theta) + L1 ||step||_1  the L1 that would give equality
+    "L2"        P(theta) <= L2 ||theta||_1                   the L2 that would give equality
 
     For "L1", theta lies in a strongly hierarchical support and step outside it.
     """
@@ -50,11 +50,12 @@ def a3_counterexamples(
     formula = Formula(penalty, p)
     lower, upper = declared(penalty, "l1_bounds")(p) if l1_bounds is None else l1_bounds
     rng, origin = np.random.default_rng(seed), np.zeros(formula.size)
+    chances = np.where(np.arange(formula.size) < p, (p - 1) / 2, 1)  # main effects as often as products
     at_origin = abs(formula(origin))
     failures = [
         [A3Counterexample("zero", 0, at_origin, origin, origin)] * (at_origin > _ROUNDING),
-        _triangle_failures(formula, trials // 4, rng),
-        _lower_failures(formula, lower, trials, rng),
+        _triangle_failures(formula, chances, trials // 4, rng),
+        _lower_failures(formula, lower, chances, trials, rng),
         _upper_failures(formula, upper),
     ]
     worst = (max(points, key=lambda at: abs(at.found - at.claimed), default=None) for points in failures)
@@ -65,34 +66,36 @@ def _exceeds(left: float, right: float) -> bool:
     return left - right > _ROUNDING * max(1, abs(left), abs(right))
 
 
-def _sparse_vector(size: int, rng: np.random.Generator) -> Floats:
-    vector, count = np.zeros(size), min(size, rng.geometric(0.4))
-    vector[rng.choice(size, count, replace=False)] = rng.choice([-1, 1], count) * rng.uniform(0.1, 1, count)
+def _sparse_vector(chances: Floats, rng: np.random.Generator) -> Floats:
+    vector, count = np.zeros(len(chances)), min(np.count_nonzero(chances), rng.geometric(0.4))
+    entries = rng.choice(len(chances), count, replace=False, p=chances / chances.sum())
+    vector[entries] = rng.choice([-1, 1], count) * rng.uniform(0.1, 1, count)
     return vector
 
 
-def _triangle_failures(formula: Formula, trials: int, rng: np.random.Generator) -> Iterator[A3Counterexample]:
+def _triangle_failures(
+    formula: Formula, chances: Floats, trials: int, rng: np.random.Generator
+) -> Iterator[A3Counterexample]:
     for trial in range(trials):
         scale = rng.choice(_SCALES)
-        theta = scale * _sparse_vector(formula.size, rng)
-        step = theta if trial % 2 else scale * _sparse_vector(formula.size, rng)
+        theta = scale * _sparse_vector(chances, rng)
+        step = theta if trial % 2 else scale * _sparse_vector(chances, rng)
         whole, parts = formula(theta + step), formula(theta) + formula(step)
         if _exceeds(whole, parts):
             yield A3Counterexample("triangle", 1, whole / parts if parts else np.inf, theta, step)
 
 
 def _lower_failures(
-    formula: Formula, claimed: float, trials: int, rng: np.random.Generator
+    formula: Formula, claimed: float, chances: Floats, trials: int, rng: np.random.Generator
 ) -> Iterator[A3Counterexample]:
     for trial in range(trials):
         scale = rng.choice(_SCALES)
-        theta = scale * _sparse_vector(formula.size, rng) * (trial % 10 > 0)
+        theta = scale * _sparse_vector(chances, rng) * (trial % 10 > 0)
         outside = ~with_parents(theta != 0)
         if not outside.any():
             continue
         # By convexity a short step is the cheapest per unit of length.
-        step = np.zeros(formula.size)
-        step[outside] = 1e-3 * scale * _sparse_vector(outside.sum(), rng)
+        step = 1e-3 * scale * _sparse_vector(chances * outside, rng)
         before, after, length = formula(theta), formula(theta + step), np.abs(step).sum()
         if _exceeds(before + claimed * length, after):
             yield A3Counterexample("L1", claimed, (after - before) / length, theta, step)
