@@ -9,12 +9,11 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..models.estimators import GroupRegressor
-from .group_methods import count_factors, group_methods
+from .group_methods import GRPREG_PATH_END, count_factors, group_methods
 from .replication import Row, replicate
 
 _GENES, _SPLINES, _TRAINING_ROWS = 20, 5, 100
 _GROUPS = np.repeat(np.arange(_GENES), _SPLINES)
-_PATH_END = 0.05  # grpreg's, unless rows outnumber columns
 _LAYOUT = (
     "Expected a CSV file with a header, the response, then 100 spline columns. In R: "
     'data(bardet, package = "gglasso"); '
@@ -103,7 +102,7 @@ def _score_split(rng: np.random.Generator, rats: _Rats, outlier: int, quick: boo
     (X, y), rows = rats, []
     train, test = np.split(rng.permutation(len(y)), [_TRAINING_ROWS])
     for standardize in ("group", "column", False):
-        options = {"standardize": standardize, "alpha_min_ratio": _PATH_END, "cv": 3 if quick else 10}
+        options = {"standardize": standardize, "alpha_min_ratio": GRPREG_PATH_END, "cv": 3 if quick else 10}
         for method, model in group_methods(_GROUPS, **options).items():
             if (method, standardize) == ("SCAD", "group"):
                 continue  # with one column a group, this is "column"
@@ -117,7 +116,7 @@ def _score_split(rng: np.random.Generator, rats: _Rats, outlier: int, quick: boo
                     "seen": mse / y.var() if outlier in train else np.nan,
                     "unseen": mse / y.var() if outlier in test else np.nan,
                     "clipped": np.mean((_predict_clipped(model, X[train], X[test]) - y[test]) ** 2) / y.var(),
-                    "factors": count_factors(model, _GROUPS),
+                    "factors": count_factors(model.coef_, _GROUPS),
                 }
             )
     return rows

@@ -5,11 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from .group_methods import score_methods
-from .replication import averages, grid, replicate
+from ..arrays import Floats
+from .generators import EXPERIMENTS, GroupedData
+from .group_methods import GRPREG_PATH_END, count_factors, group_methods
+from .replication import Row, averages, grid, replicate
 
 _CELL = ["experiment", "p", "sigma", "method"]
-_PAPER_REPLICATIONS = 50
+_PAPER_REPLICATIONS, _TEST_ROWS = 50, 1000
 # Table 1, with the standard deviation over replications after the error and after the factors.
 PUBLISHED_TABLE_1 = pd.DataFrame(
     [
@@ -46,24 +48,65 @@ def fixed_dimension(quick: bool = False, jobs: int = 1, seed: int = 0) -> pd.Dat
     """Experiments 1 and 2 with 15 and 16 groups: BIC, 200 replications."""
     cells = grid(sigma=[1], n=[200]) if quick else grid(sigma=[1, 3], n=[100, 200, 300])
     settings = [{"experiment": number, "p": p} | cell for number, p in ((1, 15), (2, 16)) for cell in cells]
-    rows = replicate(partial(score_methods, alpha="bic"), settings, 4 if quick else 200, jobs, seed)
+    rows = replicate(_choose_by_bic, settings, 4 if quick else 200, jobs, seed)
     return averages(rows.drop(columns="p"), ["experiment", "sigma", "n", "method"], ["error", "factors"])
 
 
 def table1(quick: bool = False, jobs: int = 1, seed: int = 0) -> pd.DataFrame:
     """Table 1 (n = 200, 10-fold CV, 50 replications) beside the published figures.
 
-    Each z is ours minus theirs, over the standard error of that difference.
+    Each z is ours minus theirs, over the standard error of that difference. The `short` columns choose from
+    the same path cut at 0.05 alpha_max, as grpreg's is. `below_cut` is the share of our choices beyond it.
     """
     settings = grid(experiment=[1, 2], p=[210] if quick else [210, 500], sigma=[1] if quick else [1, 3])
-    experiment = partial(score_methods, n=200, cv=10)
-    rows = replicate(experiment, settings, 2 if quick else _PAPER_REPLICATIONS, jobs, seed)
-    ours = averages(rows, _CELL, ["error", "factors"])
-    paper = PUBLISHED_TABLE_1.loc[ours.index]
-    columns: dict[str, pd.Series] = {}
+    rows = replicate(partial(_choose_by_cv, n=200), settings, 2 if quick else _PAPER_REPLICATIONS, jobs, seed)
+    tested = ["error", "factors", "short_error", "short_factors"]
+    table = averages(rows, _CELL, tested)
+    paper = PUBLISHED_TABLE_1.loc[table.index]
+    for name in tested:
+        theirs = name.removeprefix("short_")
+        spread = np.hypot(table[f"{name}_se"], paper[f"{theirs}_sd"] / np.sqrt(_PAPER_REPLICATIONS))
+        table.insert(list(table).index(name) + 2, f"{name}_z", (table[name] - paper[theirs]) / spread)
     for name in ("error", "factors", "correct_zeros", "wrong_zeros"):
-        columns |= {name: ours[name], f"{name}_paper": paper[name]}
-        if f"{name}_se" in ours:
-            spread = np.hypot(ours[f"{name}_se"], paper[f"{name}_sd"] / np.sqrt(_PAPER_REPLICATIONS))
-            columns |= {f"{name}_se": ours[f"{name}_se"], f"{name}_z": (ours[name] - paper[name]) / spread}
-    return pd.DataFrame(columns)
+        table.insert(list(table).index(name), f"{name}_paper", paper[name])
+    return table
+
+
+def _choose_by_bic(rng: np.random.Generator, **setting: int) -> list[Row]:
+    data, test = _draw(rng, **setting)
+    models = {
+        name: model.fit(data.X, data.y) for name, model in group_methods(data.groups, alpha="bic").items()
+    }
+    return [{"method": name} | _scores(fit.coef_, fit.intercept_, test) for name, fit in models.items()]
+
+
+def _choose_by_cv(rng: np.random.Generator, **setting: int) -> list[Row]:
+    (data, test), rows = _draw(rng, **setting), []
+    for name, model in group_methods(data.groups, cv=10).items():
+        path = model.fit(data.X, data.y).path_
+        cut = 0.999 * GRPREG_PATH_END * path.alphas[0]  # the alpha at the cut stays, however it was rounded
+        best = np.argmin(np.where(path.alphas > cut, np.asarray(path.errors), np.inf))
+        short = _scores(path.coefs[best], path.intercepts[best], test)
+        rows.append(
+            {"method": name}
+            | _scores(model.coef_, model.intercept_, test)
+            | {
+                "below_cut": model.alpha_ < cut,
+                "short_error": short["error"],
+                "short_factors": short["factors"],
+            }
+        )
+    return rows
+
+
+def _draw(rng: np.random.Generator, experiment: int, n: int, p: int, sigma: float) -> list[GroupedData]:
+    return [EXPERIMENTS[experiment](rows, p, sigma, rng) for rows in (n, _TEST_ROWS)]
+
+
+def _scores(coef: Floats, intercept: float, test: GroupedData) -> Row:
+    return {
+        "error": np.mean((intercept + test.X @ (coef - test.coef)) ** 2),
+        "factors": count_factors(coef, test.groups),
+        "correct_zeros": np.sum((coef == 0) & (test.coef == 0)),
+        "wrong_zeros": np.sum((coef == 0) & (test.coef != 0)),
+    }
