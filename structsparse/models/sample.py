@@ -41,8 +41,10 @@ def take_rows(table: Table, rows: Ints) -> Table:
 
 def per_row(values: Any, name: str, n: int, default: float) -> Floats:
     """One finite number for each of n rows."""
-    if values is None or np.ndim(np.asarray(values)) == 0:
-        values = np.full(n, default if values is None else values)
+    if values is None:
+        return np.full(n, float(default))
+    if np.ndim(np.asarray(values)) == 0:
+        values = np.full(n, values)
     values = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
     if values.shape != (n,):
         raise ValueError(f"{name} has shape {values.shape}, but X has {n} rows.")

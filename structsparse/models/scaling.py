@@ -94,13 +94,14 @@ def _axes(
     """For a stack of blocks: the map to the new rows, its inverse transposed, their spreads, and the ranks."""
     count, size, n = blocks.shape
     weighted = blocks * weights
-    sd = np.sqrt(np.einsum("gkn,gkn->gk", weighted, blocks))
+    gram = weighted @ blocks.mT if size <= n else None
+    sd = np.sqrt(np.vecdot(weighted, blocks) if gram is None else gram.diagonal(0, 1, 2))
     if not np.isfinite(sd).all():
         raise ValueError("X has values too large to square. Rescale its columns.")
     varies = sd > 2 * _EPSILON * np.abs(means)
     inverse, sd = varies / np.where(varies, sd, 1), sd * varies
-    if size <= n:
-        squares, vectors = np.linalg.eigh(weighted @ blocks.mT * inverse[:, :, None] * inverse[:, None, :])
+    if gram is not None:
+        squares, vectors = np.linalg.eigh(gram * inverse[:, :, None] * inverse[:, None, :])
         lengths, axes = np.sqrt(np.abs(squares[:, ::-1])), vectors.mT[:, ::-1]
     else:
         lengths, axes = np.zeros((count, n)), np.zeros((count, n, size))

@@ -54,7 +54,7 @@ class Loss:
         raise NotImplementedError
 
     def value(self, eta: Floats) -> float:
-        return float(self.weights @ self.pointwise(eta))
+        return float(self.weights.dot(self.pointwise(eta)))
 
     def fenchel_gap(self, mean: Floats, shrinkage: float) -> float:
         """The loss's share of the duality gap, at the dual point shrinkage * residual."""
@@ -80,6 +80,10 @@ class Gaussian(Loss):
 
     def pointwise(self, eta: Floats) -> Floats:
         return self.divergence(self.y, eta)
+
+    def value(self, eta: Floats) -> float:
+        miss = self.y - eta
+        return 0.5 * float((self.weights * miss).dot(miss))
 
     def expression(self, eta: cp.Expression) -> cp.Expression:
         return cp.sum_squares(cp.multiply(np.sqrt(self.weights), self.y - eta)) / 2

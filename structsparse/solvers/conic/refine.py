@@ -13,7 +13,7 @@ from scipy.sparse.linalg import splu
 
 from ...arrays import Floats, spans
 
-_MAX_STEPS = 12
+_MAX_STEPS = 8
 _DAMPING = 1e-13  # duals of overlapping groups are not unique
 
 
@@ -64,7 +64,14 @@ class _Cones:
 
     def violation(self, v: Floats, dual: bool) -> float:
         lengths = np.sqrt(np.bincount(self.cone, v[self.tails] ** 2, len(self.heads)))
-        beyond = np.abs(v[self.powers + 2]) - self.geometric_mean(v, dual)
+        # A point beyond a power cone can get back by raising either base, or by lowering its third entry.
+        x, y, w, a = v[self.powers], v[self.powers + 1], np.abs(v[self.powers + 2]), self.exponents
+        mean = self.geometric_mean(v, dual)
+        with np.errstate(over="ignore"):
+            ratio = np.maximum(w / mean, 1)
+            beyond = np.minimum.reduce(
+                [w - mean, x * (ratio ** (1 / a) - 1), y * (ratio ** (1 / (1 - a)) - 1)]
+            )
         return max((lengths - v[self.heads]).max(initial=0), beyond.max(initial=0))
 
     def advance(self, v: Floats, step: Floats) -> Floats:
@@ -87,10 +94,9 @@ def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
         stationarity, feasibility, complementarity = P @ x + c + A.T @ z, A @ x + s - b, by_s @ s
         residuals = np.abs(np.concatenate([stationarity, feasibility, complementarity]))
         error = max(residuals.max(), cones.violation(s, False), cones.violation(z, True))
-        LOG.append(error)
         if error < least:
             best, least = x, error
-        if not 1e-14 < error < 1e-2:
+        if not 1e-12 < error < 1e-2:
             break
         shifted = by_z + _DAMPING * by_s
         jacobian = sparse.block_array([[damped, A.T], [-by_s @ A, shifted]], format="csr")
@@ -105,6 +111,3 @@ def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
         dx, dz = step[: len(x)], step[len(x) :]
         x, s, z = x + dx, cones.advance(s, _DAMPING * dz - feasibility - A @ dx), cones.advance(z, dz)
     return best
-
-
-LOG = []

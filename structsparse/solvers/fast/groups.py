@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from ...arrays import Floats, Ints, block_norms, spans
+from ...arrays import Floats, Ints, Singles, block_norms, spans
 from ...penalties.group import GroupPenalty
 from ..designs import Design
 from ..hessian import group_hessian
-from ..kernels import blocks
+from ..kernels import blocks, group_checks
 from ..kernels.folded import to_slopes
 from ..kernels.linear import term_norms
 from ..losses import Loss
@@ -16,9 +16,6 @@ from .compress import compress
 from .working_set import WORK_PER_CALL, WorkingSetSolver
 
 _WIDEST_NEWTON_STEP = 3000
-import os
-
-_NF = float(os.environ.get("NF", 1))
 
 
 class GroupSolver(WorkingSetSolver):
@@ -29,24 +26,27 @@ class GroupSolver(WorkingSetSolver):
     ) -> None:
         self.rows, self.start, self._spread = design.rows, design.start, design.spread
         width, n = self.rows.shape
-        if loss.quadratic and n > 2 * width and 0 < width < 400 * np.sqrt(n_fits):
+        narrow = loss.quadratic and 0 < width <= min(n, 400 * np.sqrt(n_fits))  # a Gram matrix will pay
+        if narrow and n > 2 * width:
             self.rows, loss = compress(self.rows, loss)
-        self._singles = self.rows.astype(np.float32)
+        self._gram = None
+        if narrow:
+            weighted = self.rows * np.sqrt(loss.weights)
+            self._gram = weighted @ weighted.T
+        self._singles = _singles(self.rows)
+        self._swept_rows = self._singles if self._gram is None else _singles(self._gram)
         self._sizes = np.diff(self.start)
         self._weights = np.r_[0.0, design.weights]
-        self._group_of_row = np.repeat(np.arange(len(self._sizes)), self._sizes)
         self._reach = np.zeros(len(self._sizes))  # the spectral norm of each group
-        np.maximum.at(self._reach, self._group_of_row, np.sqrt(self._spread))
+        np.maximum.at(self._reach, np.repeat(np.arange(len(self._sizes)), self._sizes), np.sqrt(self._spread))
         self._free = (self._weights == 0) & (self._sizes > 0)
         self._set_members(self._free)
         self.coef, self.gradient, self._bound = np.zeros(width), np.zeros(width), np.zeros(width)
         self._bounded = loss.weights  # the curvature for which `_bound` holds
         if loss.quadratic:
             self._bound[:] = self._spread
-        self._score = np.full(len(self._sizes), np.inf) * 1  # above each group's gradient norm
-        self._score[self._sizes == 0] = 0
-        self._screened = np.zeros(len(loss.y))
-        self._last_alpha_ratio = 1.0
+        self._score = np.zeros(len(self._sizes))  # at or above each group's gradient norm
+        self._watched = 1.0
         super().__init__(loss, penalty.fold, tol, max_iter)
 
     def rivals(self, count: int) -> Ints:
@@ -68,16 +68,8 @@ class GroupSolver(WorkingSetSolver):
         to_slopes(self._norms(coef), slopes, *self._shape)
         return slopes
 
-    def _gradient_bound(self) -> float:
-        size = np.abs(self.loss.y) + np.abs(self._mean)
-        return (
-            float(
-                np.sqrt(self.loss.weights @ size**2)
-                * self._reach[1:].min(initial=np.inf, where=self._reach[1:] > 0)
-            )
-            if self._reach[1:].any()
-            else float(np.sqrt(self.loss.weights @ size**2))
-        )
+    def _column_lengths(self) -> Floats:
+        return self._reach[1:]
 
     def _dual_norm(self) -> float:
         self._score = block_norms(self.rows @ self._residual, self._sizes)
@@ -91,84 +83,65 @@ class GroupSolver(WorkingSetSolver):
             to_slopes(self._norms(self._scatter(anchor)), self._level, *self.fold)
 
     def _penalty(self) -> float:
-        return blocks.penalty_value(self.start, self.members, self.coef, self._level, *self._shape)
+        return group_checks.penalty_value(self.start, self.members, self.coef, self._level, *self._shape)
 
     def _inside(self, target: float) -> float:
-        return blocks.stationarity(
+        return group_checks.stationarity(
             self.start, self.members, self.coef, self.gradient, self._level, *self._shape, self._score
         )
 
     def _screen(self, inside: float, target: float) -> float:
-        outsiders, weights = (~self._is_member).nonzero()[0], self.loss.weights
-        if len(outsiders) == 0:
-            return inside
-        change = self._residual - self._screened
-        drift = np.sqrt(change @ (change / weights))
-        rounding = (len(weights) + 2) * 2.0**-24 * np.sqrt(self._residual @ (self._residual / weights))
-        self._screened = self._residual
-        single, watched = self._residual.astype(np.float32), self._level * self._last_alpha_ratio
-        blocks.screen(
-            self._singles, self.start, outsiders, single, self._reach, drift, rounding, watched, self._score
+        worst = group_checks.screen(
+            *(self._singles, self.start, self._is_member, self._residual, self._screened, self.loss.weights),
+            *(self._reach, self._level, self._watched, self._score),
         )
-        excess = (self._score - self._level)[outsiders]
-        worst = excess.max()
+        self._screened = self._residual
         if worst > target:
-            self._admit(outsiders[excess > 0])
+            self._admit(1.0)
         return max(inside, worst)
 
-    def _admit(self, groups: Ints) -> None:
+    def _admit(self, share: float) -> None:
+        """Add the groups whose score is above this share of their level, at most doubling the working set."""
+        groups = ((self._score > share * self._level) > self._is_member).nonzero()[0]
         room = max(20, len(self.members))
         if len(groups) > room:
             groups = groups[np.argpartition((self._level - self._score)[groups], room)[:room]]
         self._is_member[groups] = True
-        self._set_members(self._is_member)
+        self.members = self._is_member.nonzero()[0]
 
     def _infeasibility(self) -> float:
-        penalised = self._level > 0
-        return float((self._score[penalised] / self._level[penalised]).max(initial=0))
+        return group_checks.infeasibility(self._score, self._level)
 
     def _anticipate(self, last_alpha: float) -> None:
         # The strong rule: a gradient norm seldom rises faster than alpha falls.
-        self._last_alpha_ratio = max(0.7, 2 - last_alpha / self._alpha) if self._alpha else 1.0
-        self._set_members(self._free | (self._norms(self.coef) > 0))
-        self._admit(((self._score > self._level * self._last_alpha_ratio) & ~self._is_member).nonzero()[0])
+        self._watched = max(0.7, 2 - last_alpha / self._alpha) if self._alpha else 1.0
+        self._is_member = self._free.copy()
+        self._is_member[1:][self._last.point.terms] = True
+        self._admit(self._watched)
 
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
         curvature, cap = self._curvature(damping), 1.0
-        if curvature is not self._bounded:
+        if self._gram is not None:
+            curvature = np.ones(len(self._gram))
+        elif curvature is not self._bounded:
             ratio = curvature / self._bounded
             cap = float((curvature / self.loss.weights).max())
             # Descent survives steps up to twice too long, so the bounds need not follow every change.
             if ratio.max() > 1.5 or curvature.sum() < 0.8 * self._bounded.sum() or self._rounds > 5:
                 self._bound[:], self._bounded = 0, curvature
-        width, n = int(self._sizes[self.members].sum()), len(curvature)
-        # Sweep until that has cost as much as a Newton step would.
-        newton_cost = _NF * (30 + width / 12 * (1 + width / (3 * n)) + 1e6 / (width * n + 1))
-        budget = int(max(1, min(max_passes, newton_cost, max(10, WORK_PER_CALL / (width * n + 1)))))
+        width, n = int(self._sizes[self.members].sum()) + 1, len(curvature)
+        # Sweep until that has cost about as much as a Newton step would.
+        newton_cost = int(40 + width / 8 * (1 + width / (3 * n)) + 1e6 / (width * n))
+        budget = min(max_passes, newton_cost, max(10, int(WORK_PER_CALL / (width * n))))
         sweeps = blocks.descend(
-            *(
-                self._singles,
-                self.start,
-                self.members,
-                self.coef,
-                self.gradient,
-                curvature.astype(np.float32),
-            ),
-            *(self._spread, cap, self._bound, self._level, *self._shape, accuracy, budget),
+            *(self._swept_rows, self._gram is not None, self.start, self.members, self.coef, self.gradient),
+            *(curvature, self._spread, cap, self._bound, self._level, *self._shape, accuracy, budget),
         )
         self._evaluate()
         self._swept = sweeps + (self._swept if self._rounds else 0)
-        STATS[0] += sweeps
-        STATS[1] += 1
-        STATS[3] += sweeps * width
-        if (
-            self._swept >= int(newton_cost)
-            and sweeps == budget < max_passes
-            or self._rounds > 8
-            and sweeps < max_passes
-        ):
+        stuck = (sweeps == budget and self._swept >= newton_cost) or self._rounds > 8
+        if stuck and sweeps < max_passes:
             self._swept = 0
-            STATS[2] += 1
             self._newton_step()
         return sweeps
 
@@ -182,9 +155,13 @@ class GroupSolver(WorkingSetSolver):
         self._differentiate()
         slopes, level, norms = self._slopes(self.coef)[active], self._level[active], norms[active]
         coef, sizes = self.coef[rows], self._sizes[active]
-        direction, weighted = coef / norms[group], self.rows[rows]
-        weighted *= np.sqrt(self._curvature())
-        gram = weighted @ weighted.T
+        direction = coef / norms[group]
+        if self._gram is None:
+            weighted = self.rows[rows]
+            weighted *= np.sqrt(self._curvature())
+            gram = weighted @ weighted.T
+        else:
+            gram = self._gram[rows][:, rows]
         gram.flat[:: len(rows) + 1] *= 1 + 1e-13
         bends = -self._shape.concavity * ((slopes > 0) & (slopes < level))
         # Where the true Hessian is not positive definite, that of the tangent penalty is.
@@ -211,11 +188,10 @@ class GroupSolver(WorkingSetSolver):
         return flat, spans(self.start[flat], self._sizes[flat])[1]
 
     def _point(self) -> Point:
-        selected = self._norms(self.coef) > 0
-        selected[0] = False
-        terms = selected.nonzero()[0]
-        intercept = float(self.coef[0]) if self.start[1] else 0.0
-        return Point(terms - 1, self._sizes[terms], self.coef[selected[self._group_of_row]], intercept)
+        terms, coef = np.empty(len(self.members), dtype=np.int64), np.empty(len(self.coef))
+        count, width = group_checks.pack(self.start, self.members, self.coef, terms, coef)
+        terms, intercept = terms[:count], float(self.coef[0]) if self.start[1] else 0.0
+        return Point(terms, self._sizes[1:][terms], coef[:width].copy(), intercept)
 
     def _scatter(self, point: Point) -> Floats:
         coef = np.zeros(len(self.coef))
@@ -226,4 +202,10 @@ class GroupSolver(WorkingSetSolver):
         return coef
 
 
-STATS = [0, 0, 0, 0]
+def _singles(rows: Floats) -> Singles:
+    """In single precision, each row aligned and padded to whole passes of the vector units."""
+    count, length = len(rows), -(-rows.shape[1] // 32) * 32
+    buffer = np.zeros(count * length + 16, dtype=np.float32)
+    singles = buffer[-buffer.ctypes.data % 64 // 4 :][: count * length].reshape(count, length)
+    singles[:, : rows.shape[1]] = rows
+    return singles

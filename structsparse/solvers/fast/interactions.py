@@ -266,10 +266,8 @@ class InteractionSolver(WorkingSetSolver):
         by_groups = np.add.reduceat((shares * ~by_own)[table.member], table.start[:-1])
         return 1 + max(shares[by_own].max(), by_groups.max(initial=0))
 
-    def _gradient_bound(self) -> float:
-        spread = self._variable_spread[self._variable_spread > 0]
-        size = np.abs(self.loss.y) + np.abs(self._mean)
-        return float(np.sqrt(self.loss.weights @ size**2 * (spread.min() if len(spread) else 1)))
+    def _column_lengths(self) -> Floats:
+        return np.sqrt(self._variable_spread)
 
     def _dual_norm(self) -> float:
         """Dinkelbach's iteration: gradient @ x / P(x), for x the prox at the last value, rises to the norm."""
@@ -277,7 +275,7 @@ class InteractionSolver(WorkingSetSolver):
         if mains.any():
             self._admit(np.array([mains.argmax()]))
             alpha = self._dual_norm_inside(alpha)
-        floor = 1e-11 * self._gradient_bound()
+        floor = 1e4 * self._noise
         while True:
             self._aim(max(alpha, floor), None)
             self._differentiate()

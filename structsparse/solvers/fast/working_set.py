@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...penalties.group import CONVEX, Fold
-from ..kernels.linear import accumulate, correlate
+from ..kernels.linear import accumulate, correlate, extrapolate
 from ..losses import Loss
 from ..records import Certificate, Point, Solution
 from ..unpenalised import diverges
@@ -37,7 +37,9 @@ class WorkingSetSolver(ABC):
         self._evaluate()
         self._differentiate()
         # Rounding in the gradient is of this order, whatever the free terms explain.
-        noise = 1e-15 * self._gradient_bound()
+        lengths, size = self._column_lengths(), np.abs(loss.y) + np.abs(self._mean)
+        shortest = lengths[lengths > 0].min() if lengths.any() else 1
+        self._noise = noise = float(1e-15 * np.sqrt(loss.weights @ size**2) * shortest)
         self._rounding = 1e-14 * self._loss_value
         passes = self._converge(100 * noise, screen=False)[1]
         self.alpha_max = self._dual_norm()
@@ -87,6 +89,7 @@ class WorkingSetSolver(ABC):
         """Set the problem: the penalty itself at alpha, or its tangent at the anchor."""
         self._alpha, self._shape = alpha, self.fold if anchor is None else CONVEX
         self._set_levels(None if self.convex else anchor)
+        self._known_penalty: float | None = None
 
     def _target(self, tight: bool) -> float:
         # Far down the path tol * alpha_max would be a large share of alpha itself.
@@ -118,8 +121,11 @@ class WorkingSetSolver(ABC):
                     continue
             if idle or worst < 3 * target:
                 finest = min(finest, 0.3 * max(worst, target) / (1 + idle) ** 2)
-            forcing = 1e-5 if self.loss.quadratic else self._FORCING
-            saved, objective = (self.coef.copy(), self._eta, self._loss_value), self._objective()
+            forcing = 1e-5 if self.loss.quadratic else 3e-3
+            objective, saved = (
+                self._objective(),
+                (self.coef.copy(), self._eta, self._loss_value, self._known_penalty),
+            )
             passes += self._descend(damping, max(finest, forcing * worst), self.max_iter - passes)
             self._rounds += 1
             gain = objective - self._objective()
@@ -127,18 +133,14 @@ class WorkingSetSolver(ABC):
             if gain >= -self._rounding or gain >= -target * np.abs(self.coef).max():
                 damping = damping / 4 if damping > 0.01 else 0.0
             else:
-                self.coef, self._eta, self._loss_value = saved
+                self.coef, self._eta, self._loss_value, self._known_penalty = saved
                 damping = 4 * damping or 0.25
                 idle -= damping < 1e6
-
-    import os
-
-    _FORCING = float(os.environ.get("FORCING", 1e-2))
 
     def _evaluate(self) -> None:
         self._eta = self.loss.offset.copy()
         accumulate(self.rows, self.coef, self._eta)
-        self._loss_value = self.loss.value(self._eta)
+        self._loss_value, self._known_penalty = self.loss.value(self._eta), None
 
     def _differentiate(self) -> None:
         self._mean = self.loss.mean(self._eta)
@@ -152,36 +154,34 @@ class WorkingSetSolver(ABC):
         return self.loss.weights * (variance + (damping + 1e-12) * (self.loss.weights @ variance + 1e-20))
 
     def _objective(self) -> float:
-        return self._loss_value + self._penalty()
+        if self._known_penalty is None:
+            self._known_penalty = self._penalty()
+        return self._loss_value + self._known_penalty
 
     def _try(self, coef: Floats) -> bool:
         """Move to coef if that lowers the objective."""
-        saved, objective = (self.coef, self._eta, self._loss_value), self._objective()
+        objective, saved = self._objective(), (self.coef, self._eta, self._loss_value, self._known_penalty)
         self.coef = coef
         self._evaluate()
         if self._objective() <= objective + self._rounding:
             return True
-        self.coef, self._eta, self._loss_value = saved
+        self.coef, self._eta, self._loss_value, self._known_penalty = saved
         return False
 
     def _extrapolate(self) -> None:
         """Continue the polynomial through the last solutions on the path."""
         if len(self._trail) < 2:
             return
-        alpha, (a1, c1), (a0, c0) = self._alpha, *self._trail[-2:]
-        rate = (c0 - c1) / (a0 - a1)
-        if len(self._trail) == 3 and self._QUAD:
-            a2, c2 = self._trail[0]
-            rate += ((rate - (c1 - c2) / (a1 - a2)) * ((alpha - a1) / (a0 - a2))) * (c2 != 0)
-        self._try(c0 + (alpha - a0) * rate * (c0 != 0))
-
-    _QUAD = int(os.environ.get("QUAD", 1))
+        (a2, older), (a1, old), (a0, last) = self._trail[0], *self._trail[-2:]
+        guess = np.empty(len(last))
+        extrapolate((a2, a1, a0, self._alpha), older, old, last, guess)
+        self._try(guess)
 
     def _gap(self) -> float:
         """The relative duality gap at the residual, shrunk until it is dual feasible."""
         if self._shape.concavity > 0:
             return np.nan
-        shrinkage, penalty = 1 / max(1.0, self._infeasibility()), self._penalty()
+        shrinkage, penalty = 1 / max(1.0, self._infeasibility()), self._objective() - self._loss_value
         slack = abs(penalty - shrinkage * (self.gradient @ self.coef))
         gap = self.loss.fenchel_gap(self._mean, shrinkage) + slack
         return gap and gap / max(self._loss_value + penalty, self._rounding)
@@ -211,8 +211,8 @@ class WorkingSetSolver(ABC):
         """The terms at zero that are nearest to entering the last solution."""
 
     @abstractmethod
-    def _gradient_bound(self) -> float:
-        """An upper bound on the gradient of any column, by Cauchy-Schwarz."""
+    def _column_lengths(self) -> Floats:
+        """The root mean square of each variable's columns."""
 
     @abstractmethod
     def _dual_norm(self) -> float:

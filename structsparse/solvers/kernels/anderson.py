@@ -2,15 +2,11 @@
 
 from ...arrays import Floats
 from .jit import helper
-from .linear import dot
 
 
 @helper
-def mixing_weights(steps: Floats, count: int, newest: int, gram: Floats, work: Floats, mix: Floats) -> bool:
-    """The weights, summing to 1, that give the shortest mix of the steps. Only step `newest` is new to `gram`."""
-    latest = steps[newest]
-    for i in range(count):
-        gram[i, newest] = gram[newest, i] = dot(steps, i, latest)
+def mixing_weights(gram: Floats, count: int, work: Floats, mix: Floats) -> bool:
+    """The weights, summing to 1, that give the shortest mix of the steps whose Gram matrix this is."""
     for i in range(count):
         for j in range(count):
             work[i, j] = gram[i, j]

@@ -14,6 +14,7 @@ from .linear import add_row, dot, norm
 from .projections import l2_shift
 
 _MEMORY = 8
+_SWEEPS_PER_MIX = 3
 _SWEEPS_PER_FULL_SWEEP = 5
 _LARGEST_BOUNDED_BLOCK = 32
 
@@ -50,44 +51,70 @@ def _bound_block(
 @helper
 def _shrink_block(
     target: Floats, bound: Floats, first: int, size: int, t: float, lam: float, knee: float, concavity: float
-) -> None:
-    """Replace target by the minimiser of b' diag(bound) b / 2 - target' b + penalty. t is the old ||b||."""
+) -> float:
+    """Replace target by the minimiser of b' diag(bound) b / 2 - target' b + penalty, and return its norm.
+
+    t is the old norm, at which a concave penalty is replaced by its tangent unless it can be solved exactly.
+    """
     least, most = np.inf, 0.0
     for i in range(size):
         least, most = min(least, bound[first + i]), max(most, bound[first + i])
     length = norm(target, 0, size)
     radius = slope(t, lam, knee, concavity)
     if most == least:
-        new = max(0.0, length - radius) / most
-        if most > 1.05 * concavity:  # the block problem is convex: solve it, rather than its tangent
+        if most > 1.05 * concavity:
             new = max(0.0, length - lam) / most
-            if new > knee * lam:
+            if new > knee * lam and concavity > 0:
                 new = min((length - lam - concavity * knee * lam) / (most - concavity), length / most)
+        else:
+            new = max(0.0, length - radius) / most
+        factor = new / length if new > 0 else 0.0
         for i in range(size):
-            target[i] *= new / length if new > 0 else 0.0
-    elif length <= radius:
+            target[i] *= factor
+        return new
+    for i in range(size):
+        target[size + i] = 1 / bound[first + i]
+        target[i] *= target[size + i] * (length > radius)
+    if 0 < radius < length:
+        shift = l2_shift(target, target[size:], size, radius, t / radius)
         for i in range(size):
-            target[i] = 0.0
-    else:
-        for i in range(size):
-            target[i] /= bound[first + i]
-        if radius > 0:
-            inverse = target[size:]
-            for i in range(size):
-                inverse[i] = 1 / bound[first + i]
-            shift = l2_shift(target, inverse, size, radius, 0.0)
-            for i in range(size):
-                target[i] *= shift / (inverse[i] + shift)
+            target[i] *= shift / (target[size + i] + shift)
+    return norm(target, 0, size)
+
+
+@helper
+def _subtract_dots(rows: Singles, first: int, size: int, vector: Singles, out: Floats) -> None:
+    """out -= rows[first : first + size] @ vector. Two rows at a time share the loads."""
+    for i in range(0, size, 2):
+        j = min(i + 1, size - 1)
+        upper, lower, a, b = np.uint64(first + i), np.uint64(first + j), np.float32(0), np.float32(0)
+        for k in range(np.uint64(len(vector))):
+            a += rows[upper, k] * vector[k]
+            b += rows[lower, k] * vector[k]
+        out[i] -= a
+        out[j] -= b * (j - i)
+
+
+@helper
+def _add_rows(rows: Singles, first: int, size: int, factors: Floats, weights: Singles, out: Singles) -> None:
+    """out += weights * (factors @ rows[first : first + size]). Two rows at a time halve the stores."""
+    for i in range(0, size, 2):
+        j = min(i + 1, size - 1)
+        upper, lower = np.uint64(first + i), np.uint64(first + j)
+        a, b = np.float32(factors[i]), np.float32(factors[j] * (j - i))
+        for k in range(np.uint64(len(out))):
+            out[k] += weights[k] * (a * rows[upper, k] + b * rows[lower, k])
 
 
 @kernel
 def descend(
     rows: Singles,
+    is_gram: bool,
     start: Ints,
     members: Ints,
     coef: Floats,
     gradient: Floats,
-    curvature: Singles,
+    weights: Floats,
     spread: Floats,
     cap: float,
     bound: Floats,
@@ -99,156 +126,96 @@ def descend(
 ) -> int:
     """Sweep the members until no block moves by more than the tolerance, in units of the gradient.
 
-    `gradient` points downhill. A zero in `bound` is filled in on first use. Returns the number of sweeps.
+    `gradient` points downhill, and `weights` is the loss's curvature at each observation. A zero in `bound`
+    is filled in on first use. With `is_gram`, the rows are those of the Hessian and the weights are 1.
+    Returns the number of sweeps.
     """
-    n, width, widest = len(curvature), 0, 0
+    n, width, widest, norms = rows.shape[1], 0, 0, np.zeros(len(level))
     for g in members:
         width += start[g + 1] - start[g]
         widest = max(widest, start[g + 1] - start[g])
-    # `pull` is curvature * (change of the linear predictor).
-    pull, move = np.zeros(n, np.float32), np.zeros(n, np.float32)
-    target, proposal = np.zeros(2 * widest), np.zeros(width)
+        norms[g] = norm(coef, start[g], start[g + 1])
+    # `pull` is curvature * (change of the linear predictor), or with a Gram matrix the change of the gradient.
+    curvature, pull, move = np.zeros(n, np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
+    for k in range(len(weights)):
+        curvature[k] = weights[k]
+    target, proposal, leap = np.zeros(2 * widest), np.zeros(width), np.zeros(len(coef))
     points, steps = np.zeros((_MEMORY, width)), np.zeros((_MEMORY, width))
     gram, work, mix = np.zeros((_MEMORY, _MEMORY)), np.zeros((_MEMORY, _MEMORY)), np.zeros(_MEMORY)
     stored, full = 0, True
     for sweep in range(1, max_sweeps + 1):
         worst, at, slot, regrouped = 0.0, 0, stored % _MEMORY, False
+        for i in range(width):
+            steps[slot, i] = points[slot, i] = 0.0
         for g in members:
-            first, size = start[g], start[g + 1] - start[g]
-            t = norm(coef, first, first + size)
+            first, size, t = start[g], start[g + 1] - start[g], norms[g]
             at += size
-            for i in range(size):
-                steps[slot, at - size + i] = points[slot, at - size + i] = 0.0
             if t == 0 and not full:
                 continue
             for i in range(size):
-                target[i] = gradient[first + i] - dot(rows, first + i, pull)
+                target[i] = gradient[first + i] - (pull[first + i] if is_gram else 0)
+            if not is_gram:
+                _subtract_dots(rows, first, size, pull, target)
             if t == 0 and norm(target, 0, size) <= level[g]:
                 continue
             if bound[first] == 0:
                 _bound_block(rows, first, first + size, curvature, spread, cap, bound)
             for i in range(size):
                 target[i] += bound[first + i] * coef[first + i]
-            _shrink_block(target, bound, first, size, t, level[g], knee, concavity)
-            regrouped |= (t == 0) != (norm(target, 0, size) == 0)
+            norms[g] = _shrink_block(target, bound, first, size, t, level[g], knee, concavity)
+            regrouped |= (t == 0) != (norms[g] == 0)
             moved = 0.0
             for i in range(size):
                 step = target[i] - coef[first + i]
                 coef[first + i] = points[slot, at - size + i] = target[i]
-                steps[slot, at - size + i] = step * np.sqrt(bound[first + i])
+                target[i] = steps[slot, at - size + i] = step
                 moved += (step * bound[first + i]) ** 2
-                target[i] = step
-            for i in range(first, first + size, 2):  # two rows at a time halve the stores
-                j = min(i + 1, first + size - 1)
-                a, b = np.float32(target[i - first]), np.float32(target[j - first] * (j - i))
-                for k in range(n):
-                    pull[k] += curvature[k] * (a * rows[i, k] + b * rows[j, k])
+            _add_rows(rows, first, size, target, curvature, pull)
             worst = max(worst, moved)
         settled = worst <= tolerance * tolerance
         if settled and full:
             return sweep
         full = settled or sweep % _SWEEPS_PER_FULL_SWEEP == 0
         stored = 0 if regrouped else stored + 1
-        if settled or regrouped or not mixing_weights(steps, min(stored, _MEMORY), slot, gram, work, mix):
-            continue
-        if stored % PERIOD:
+        count = min(stored, _MEMORY)
+        for i in range(count):
+            gram[i, slot] = gram[slot, i] = dot(steps, i, steps[slot])
+        if settled or regrouped or stored % _SWEEPS_PER_MIX or not mixing_weights(gram, count, work, mix):
             continue
         # Take the extrapolated point only if it lowers the objective.
         for i in range(width):
             proposal[i] = 0.0
-        for i in range(min(stored, _MEMORY)):
+        for i in range(count):
             add_row(points, i, mix[i], proposal)
         for k in range(n):
             move[k] = 0
         change, at = 0.0, 0
         for g in members:
             first, size = start[g], start[g + 1] - start[g]
-            t = norm(coef, first, first + size)
-            if t > 0:
+            for i in range(size):
+                leap[first + i] = 0.0
+            if norms[g] > 0:
                 aligned = 0.0
                 for i in range(size):
                     aligned += proposal[at + i] * coef[first + i]
                 for i in range(size):
                     if aligned < 0 and level[g] > 0:  # it would pass the kink at zero: stop there
                         proposal[at + i] = 0.0
-                    step = proposal[at + i] - coef[first + i]
-                    change -= gradient[first + i] * step
-                    add_row(rows, first + i, step, move)
+                    target[i] = leap[first + i] = proposal[at + i] - coef[first + i]
+                    change -= gradient[first + i] * target[i]
+                _add_rows(rows, first, size, target, curvature, move)
                 change += height(norm(proposal, at, at + size), level[g], knee, concavity)
-                change -= height(t, level[g], knee, concavity)
+                change -= height(norms[g], level[g], knee, concavity)
             at += size
-        for k in range(n):
-            change += np.float64(move[k]) * (pull[k] + 0.5 * curvature[k] * move[k])
+        for k in range(len(weights)):
+            change += (leap[k] if is_gram else move[k] / weights[k]) * (pull[k] + 0.5 * move[k])
         if change < 0:
             for k in range(n):
-                pull[k] += curvature[k] * move[k]
+                pull[k] += move[k]
             at = 0
             for g in members:
                 for i in range(start[g], start[g + 1]):
                     coef[i] = proposal[at]
                     at += 1
+                norms[g] = norm(coef, start[g], start[g + 1])
     return max_sweeps
-
-
-@kernel
-def penalty_value(
-    start: Ints, members: Ints, coef: Floats, level: Floats, knee: float, concavity: float
-) -> float:
-    total = 0.0
-    for g in members:
-        total += height(norm(coef, start[g], start[g + 1]), level[g], knee, concavity)
-    return total
-
-
-@kernel
-def stationarity(
-    start: Ints,
-    members: Ints,
-    coef: Floats,
-    gradient: Floats,
-    level: Floats,
-    knee: float,
-    concavity: float,
-    score: Floats,
-) -> float:
-    """The largest distance from a member's gradient to its subdifferential. Records the gradient norms."""
-    worst = 0.0
-    for g in members:
-        t = norm(coef, start[g], start[g + 1])
-        score[g] = norm(gradient, start[g], start[g + 1])
-        distance = score[g] - level[g]
-        if t > 0:
-            per_unit, distance = slope(t, level[g], knee, concavity) / t, 0.0
-            for i in range(start[g], start[g + 1]):
-                distance += (gradient[i] - per_unit * coef[i]) ** 2
-            distance = np.sqrt(distance)
-        if not distance <= worst:
-            worst = distance if distance == distance else np.inf
-    return worst
-
-
-@kernel
-def screen(
-    rows: Singles,
-    start: Ints,
-    outsiders: Ints,
-    residual: Singles,
-    reach: Floats,
-    drift: float,
-    rounding: float,
-    watched: Floats,
-    score: Floats,
-) -> None:
-    """Keep `score` above each outsider's gradient norm, computing only those that may exceed `watched`."""
-    for g in outsiders:
-        score[g] += drift * reach[g]
-        if score[g] > watched[g]:
-            total = 0.0
-            for row in range(start[g], start[g + 1]):
-                total += np.float64(dot(rows, row, residual)) ** 2
-            score[g] = np.sqrt(total) + rounding * reach[g] * np.sqrt(start[g + 1] - start[g])
-
-
-import os
-
-PERIOD = int(os.environ.get("PERIOD", 1))

@@ -49,3 +49,15 @@ def correlate(rows: Floats, start: Ints, terms: Ints, residual: Floats, out: Flo
 def term_norms(coef: Floats, start: Ints, out: Floats) -> None:
     for term in range(len(out)):
         out[term] = norm(coef, start[term], start[term + 1])
+
+
+@kernel
+def extrapolate(alphas: tuple[float, ...], older: Floats, old: Floats, last: Floats, out: Floats) -> None:
+    """Continue each coefficient that is not zero along the parabola, or line, through its last values."""
+    a2, a1, a0, alpha = alphas
+    bent = (alpha - a1) / (a0 - a2) if a2 > a1 else 0.0
+    for i in range(len(out)):
+        rate = (last[i] - old[i]) / (a0 - a1)
+        if older[i] != 0 and bent:
+            rate += (rate - (old[i] - older[i]) / (a1 - a2)) * bent
+        out[i] = last[i] + (alpha - a0) * rate if last[i] != 0 else 0.0

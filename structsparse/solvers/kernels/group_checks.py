@@ -1,0 +1,104 @@
+"""The value, the optimality and the working set of a fit with disjoint groups."""
+
+import numpy as np
+
+from ...arrays import Floats, Ints, Mask, Singles
+from .folded import height, slope
+from .jit import kernel
+from .linear import dot, norm
+
+
+@kernel
+def penalty_value(
+    start: Ints, members: Ints, coef: Floats, level: Floats, knee: float, concavity: float
+) -> float:
+    total = 0.0
+    for g in members:
+        total += height(norm(coef, start[g], start[g + 1]), level[g], knee, concavity)
+    return total
+
+
+@kernel
+def stationarity(
+    start: Ints,
+    members: Ints,
+    coef: Floats,
+    gradient: Floats,
+    level: Floats,
+    knee: float,
+    concavity: float,
+    score: Floats,
+) -> float:
+    """The largest distance from a member's gradient to its subdifferential. Records the gradient norms."""
+    worst = 0.0
+    for g in members:
+        t = norm(coef, start[g], start[g + 1])
+        score[g] = norm(gradient, start[g], start[g + 1])
+        distance = score[g] - level[g]
+        if t > 0:
+            per_unit, distance = slope(t, level[g], knee, concavity) / t, 0.0
+            for i in range(start[g], start[g + 1]):
+                distance += (gradient[i] - per_unit * coef[i]) ** 2
+            distance = np.sqrt(distance)
+        if not distance <= worst:
+            worst = distance if distance == distance else np.inf
+    return worst
+
+
+@kernel
+def screen(
+    rows: Singles,
+    start: Ints,
+    is_member: Mask,
+    residual: Floats,
+    last_residual: Floats,
+    weights: Floats,
+    reach: Floats,
+    level: Floats,
+    watched: float,
+    score: Floats,
+) -> float:
+    """Keep `score` above each outsider's gradient norm, and return its largest excess over the level.
+
+    A norm can have risen only by the group's reach times the drift of the residual, so it is computed only
+    if that could take it past `watched` times its level.
+    """
+    single, drift, length = np.zeros(rows.shape[1], np.float32), 0.0, 0.0
+    for k in range(len(residual)):
+        single[k] = residual[k]
+        drift += (residual[k] - last_residual[k]) ** 2 / weights[k]
+        length += residual[k] ** 2 / weights[k]
+    drift, rounding, worst = np.sqrt(drift), (len(residual) + 2) * 2.0**-24 * np.sqrt(length), 0.0
+    for g in range(len(score)):
+        if not is_member[g]:
+            score[g] += drift * reach[g]
+            if score[g] > watched * level[g]:
+                total = 0.0
+                for row in range(start[g], start[g + 1]):
+                    total += np.float64(dot(rows, row, single)) ** 2
+                score[g] = np.sqrt(total) + rounding * reach[g] * np.sqrt(start[g + 1] - start[g])
+            worst = max(worst, score[g] - level[g])
+    return worst
+
+
+@kernel
+def infeasibility(score: Floats, level: Floats) -> float:
+    worst = 0.0
+    for g in range(len(score)):
+        if level[g] > 0:
+            worst = max(worst, score[g] / level[g])
+    return worst
+
+
+@kernel
+def pack(start: Ints, members: Ints, coef: Floats, terms: Ints, packed: Floats) -> tuple[int, int]:
+    """List the groups that are not zero, without the intercept, and their coefficients. Counts both."""
+    count, width = 0, 0
+    for g in members:
+        if g > 0 and norm(coef, start[g], start[g + 1]) > 0:
+            terms[count] = g - 1
+            count += 1
+            for row in range(start[g], start[g + 1]):
+                packed[width] = coef[row]
+                width += 1
+    return count, width
