@@ -67,7 +67,7 @@ def _exceeds(left: float, right: float) -> bool:
 
 
 def _sparse_vector(chances: Floats, rng: np.random.Generator) -> Floats:
-    vector, count = np.zeros(len(chances)), min(np.count_nonzero(chances), rng.geometric(0.4))
+    vector, count = np.zeros(len(chances)), min(int(np.count_nonzero(chances)), rng.geometric(0.4))
     entries = rng.choice(len(chances), count, replace=False, p=chances / chances.sum())
     vector[entries] = rng.choice([-1, 1], count) * rng.uniform(0.1, 1, count)
     return vector

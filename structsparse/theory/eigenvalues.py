@@ -36,7 +36,9 @@ def compatibility_constant(Z: ArrayLike, support: ArrayLike, k0: float) -> float
     M(k0, s), and can stand for it in `error_bound`. `support` is a mask or a list of column numbers.
     """
     cone = _Cone(Z, k0)
-    columns = np.unique(np.arange(cone.width)[np.asarray(support)]) if np.size(support) else []
+    chosen = np.zeros(cone.width, dtype=bool)
+    chosen[np.asarray(support).tolist()] = True
+    columns = np.flatnonzero(chosen)
     if len(columns) == 0:
         raise ValueError("The support is empty.")
     if len(columns) > MAX_SUPPORT:
@@ -90,7 +92,7 @@ class _Cone:
         self.width = matrix.shape[1]
         if self.width > MAX_COLUMNS:
             raise TooLargeError(f"Z has {self.width:,} columns. The limit is {MAX_COLUMNS:,}.")
-        self.root = np.linalg.qr(matrix / np.sqrt(len(matrix)), mode="r")
+        self.root = np.asarray(np.linalg.qr(matrix / np.sqrt(len(matrix)), mode="r"))
         self._a = a = cp.Variable(self.width)
         self._direction, self._budget = cp.Parameter(self.width), cp.Parameter(self.width)
         self._outside = cp.Parameter(self.width, nonneg=True)
