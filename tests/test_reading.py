@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from structsparse.cli.reading import find_column, read_table
+from structsparse.cli.reading import read_table
+from structsparse.cli.spelling import find_name
 from structsparse.models.terms import Terms
 
 CLEAN = "age,race,weight\n19,black,2.5\n33,white,1250.25\n20,white,3\n"
@@ -56,6 +57,7 @@ def test_saved_forms_give_the_clean_table(read, form):
         ("x\n1,5\n2,5\n", "Line 2 should name the columns"),
         (CLEAN + "21,white\n", "Line 5 has 2 cell"),
         (CLEAN + "21,white,2,5\n", "Line 5 has 4 cell.*'5'"),
+        ('a,b,c\n1,2,3\n1,"x,y"\n', "Line 3 has 2 cell"),
         ("a,b\n1,2,3\n4,5,6\n", "Line 2 has 3 cell"),
         (CLEAN.replace("white", '"white'), "Line 3 .*quote"),
         (CLEAN.replace("weight", "age "), "several columns 'age'"),
@@ -84,6 +86,22 @@ def test_options_settle_doubts(read):
     assert read("a,b\n1,é\n".encode("cp1252"), encoding="cp1252").b.tolist() == ["é"]
 
 
+def test_dropped_columns_may_hold_anything(read):
+    assert read("a;b;g\n1;2.523;AA\n2;709;Aa\n", drop=["B", "g"]).to_dict("list") == {"a": [1, 2]}
+
+
+def test_declared_factors_keep_their_codes_in_numeric_order(read):
+    codes = read("code,y\n10,1\n1.10,2\n1.1,3\n2,4\n", factors=["code"]).code
+    assert codes.cat.categories.tolist() == ["1.1", "1.10", "2", "10"]
+
+
+def test_many_quoted_decimal_commas_settle_the_mark_but_one_does_not(read):
+    rows = [f'"{k},5","1,234"\n' for k in range(20)]
+    assert read("a,b\n" + "".join(rows)).iloc[-1].tolist() == [19.5, 1.234]
+    with pytest.raises(ValueError, match="--decimal"):
+        read("a,b\n" + rows[0])
+
+
 def test_late_decimal_comma(read):
     assert read("a;b\n" + "1;2\n" * 300 + "1;2,5\n").b.sum() == 602.5
 
@@ -107,14 +125,14 @@ def test_a_stray_word_is_refused_with_its_line_once_the_column_is_used(read):
 def test_second_file_takes_the_first_files_spelling(read):
     first = read("Race,ward\nwhite,01\nblack,A\n")
     second = read("WARD ;race;new\n01;WHITE;1\n01;green;2\n", like=first)
-    assert second.to_dict("list") == {"ward": ["01", "01"], "Race": ["white", "green"], "new": [1, 2]}
+    assert second.to_dict("list") == {"ward": ["01", "01"], "Race": ["white", "green"]}
 
 
-def test_find_column(read):
-    table = read("x,X,Weight\n1,2,3\n")
-    assert [find_column(table, name) for name in ("x", "X", " weight")] == ["x", "X", "Weight"]
+def test_find_name():
+    names = ["x", "X", "Weight"]
+    assert [find_name(name, names, "--drop") for name in ("x", "X", " weight")] == ["x", "X", "Weight"]
     with pytest.raises(ValueError, match="nearest is 'Weight'"):
-        find_column(table, "wieght")
+        find_name("wieght", names, "--drop")
 
 
 def test_missing_file(tmp_path):

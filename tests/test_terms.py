@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -268,3 +269,12 @@ def test_integer_powers_do_not_overflow():
 def test_bad_formulas(frame, formula, message):
     with pytest.raises(ValueError, match=message):
         learn(frame, formula)
+
+
+@pytest.mark.parametrize(("pattern", "count"), [("patient {}", 60), ("{} kg", 15), ("2024-01-{:02}", 15)])
+def test_text_with_many_levels_is_not_a_factor_in_silence(pattern, count):
+    X = pd.DataFrame({"x": [pattern.format(1 + k % count) for k in range(300)]})
+    with pytest.warns(UserWarning, match=f"'x' is read as a factor with {count} levels"):
+        learn(X)
+    with warnings.catch_warnings(action="error"):
+        assert learn(X.astype("category"))[1].shape == learn(X, "C(x)")[1].shape == (300, count - 1)

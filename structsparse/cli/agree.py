@@ -16,6 +16,7 @@ def run(options: Namespace) -> bool:
         write_all({options.csv: partial(write_csv, results)})
     print(tally(results).to_string(float_format="{:.1e}".format, na_rep="-"), end="\n\n")
     for row in results[~results["agreed"].astype(bool)].itertuples():
-        print(f"DISAGREED: {row.suite} {row.number}, {row.penalty}: {row.verdict}. {row.reason}")
+        support = " But the selected terms differ." * (getattr(row, "same_support", None) is False)
+        print(f"DISAGREED: {row.suite} {row.number}, {row.penalty}: {row.verdict}. {row.reason}{support}")
     print(f"The solvers agree on {results['agreed'].sum()} of {len(results)} problems.")
     return bool(results["agreed"].all())

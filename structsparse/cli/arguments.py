@@ -117,7 +117,7 @@ def _reading(command: ArgumentParser) -> None:
 def _agree(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--suites", **_LIST, choices=SUITES, metavar="NAME", help=f"{', '.join(SUITES)} (default: all)")
-    add("--problems", type=_at_least(1), default=34, metavar="N", help="per suite (default %(default)s)")
+    add("--problems", type=_at_least(1), default=20, metavar="N", help="per suite (default %(default)s)")
     _seed_and_jobs(add)
     add("--csv", type=Path, metavar="FILE", help="write one row per problem")
 

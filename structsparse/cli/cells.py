@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 from ..models.terms.table import first_where
 from .spelling import by_fold, fold, match, tidy
 
+_FEW_SLIPS = 10
+_USUAL_GAPS = ("NA", "NaN", "nan", "NULL", "#N/A")
 _MISSING_WORDS = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
 _MISSING_NUMBERS = _MISSING_WORDS | {"", "none", "-", "?"}
 _NUMBER = {
@@ -27,8 +30,16 @@ def marks_that_fit(text: str) -> set[str]:
 
 
 def guess_decimal(cells: Iterable[str], separator: str) -> str | None:
-    certain = {marks.pop() for marks in map(marks_that_fit, cells) if len(marks) == 1}
-    return certain.pop() if len(certain) == 1 and separator not in certain else None
+    """The mark, if the cells that show one all show the same."""
+    votes = Counter(marks.pop() for marks in map(marks_that_fit, set(cells)) if len(marks) == 1)
+    # In a comma-separated file, a few decimal commas are more likely to be slips.
+    return next(iter(votes)) if len(votes) == 1 and not 0 < votes[separator] <= _FEW_SLIPS else None
+
+
+def usual_gaps(cells: Iterable[str]) -> tuple[str, ...]:
+    """How programs write a missing value, if the column that begins with these cells is numeric."""
+    filled = set(cells) - {"", *_USUAL_GAPS}
+    return _USUAL_GAPS if filled and all(map(marks_that_fit, filled)) else ()
 
 
 def clean_text(column: pd.Series, missing: Collection[str]) -> pd.Series:

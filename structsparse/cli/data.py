@@ -10,6 +10,8 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..models.terms.factors import levels_if_factor
+from ..models.terms.formula import FormulaEncoder
+from ..models.terms.parsing import parse
 from ..models.terms.table import first_where, numbers
 from .reading import blaming, read_table
 from .spelling import find_name
@@ -44,6 +46,8 @@ def read_training(options: Namespace) -> Data:
             raise ValueError("No column is left to predict from. Check --drop and --separator.")
         if options.formula is None:
             _warn_of_row_numbers(table)
+        else:
+            _check_formula(options.formula, table.columns, roles)
         return Data(
             table,
             _response(columns["--target"], options.family),
@@ -67,6 +71,15 @@ def read_new(options: Namespace, training: Data, used: list[str]) -> tuple[pd.Da
 def _read(path: Path, options: Namespace, **choices: Any) -> pd.DataFrame:
     flags = ("separator", "decimal", "encoding", "header_line", "missing", "merge_case")
     return read_table(path, **{name: getattr(options, name) for name in flags}, **choices)
+
+
+def _check_formula(formula: str, columns: pd.Index, roles: dict[str, str]) -> None:
+    try:
+        parse(formula, columns)
+    except ValueError:
+        used = FormulaEncoder(formula, columns.append(pd.Index(list(roles)))).used
+        name = next(name for name in roles if name in used)
+        raise ValueError(f"{name!r} is given for both {roles[name]} and --formula.") from None
 
 
 def _response(column: pd.Series, family: str) -> pd.Series:

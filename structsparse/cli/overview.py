@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..models.base import SparseModel
 from ..plots import plot_cv, plot_effect, plot_interactions, plot_path
@@ -13,10 +14,12 @@ from ..plots.drawing import blank
 from ..plots.effect import can_plot
 
 _PANELS, _PER_ROW = 9, 3
+_MOST_ROWS = 100_000
 
 
 def save_overview(model: SparseModel, X: pd.DataFrame, path: Path) -> None:
     """The path, the curve and the interactions where the model has them, then the largest terms."""
+    X = X.sample(_MOST_ROWS, random_state=0) if len(X) > _MOST_ROWS else X
     panels: list[Callable] = []
     if hasattr(model, "path_"):
         panels += [partial(plot_path, model, X), partial(plot_cv, model)]
@@ -26,7 +29,7 @@ def save_overview(model: SparseModel, X: pd.DataFrame, path: Path) -> None:
     panels += [partial(plot_effect, model, term, X) for term in terms[: _PANELS - len(panels)]]
     panels = panels or [partial(blank, text="No selected term can be plotted")]
     rows, columns = -(-len(panels) // _PER_ROW), min(len(panels), _PER_ROW)
-    figure = Figure((6 * columns, 4.4 * rows), layout="constrained")
+    figure = Figure((6 * columns, 4.4 * rows), layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.12))
     # A subfigure each, so that one panel's long names do not squeeze the others.
     for draw, place in zip(panels, figure.subfigures(rows, columns, squeeze=False).flat):
         draw(ax=place.subplots())

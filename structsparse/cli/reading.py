@@ -4,13 +4,14 @@ import csv
 import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..models.terms.table import first_where
-from .cells import as_levels, as_numbers, clean_text, guess_decimal, in_natural_order
+from .cells import as_levels, as_numbers, clean_text, guess_decimal, in_natural_order, usual_gaps
 from .rows import data_rows, find_header, guess_separator, read_lines, split_rows
 from .spelling import find_name, match
 
@@ -50,8 +51,8 @@ def read_table(
         separator = separator or guess_separator(head)
         sample = split_rows(head, separator)
         header_end, names = find_header(sample, header_line)
-        cells = (cell for line, row in sample if line > header_end for cell in row[:_SAMPLE])
-        decimal = decimal or guess_decimal(cells, separator)
+        first_rows = [row[:_SAMPLE] for line, row in sample if line > header_end]
+        decimal = decimal or guess_decimal(chain(*first_rows), separator)
         dropped = {find_name(name, names, "--drop") for name in drop}
         declared = [find_name(name, names, "--factors") for name in factors]
         # Factors are read as text, since the codes 1.1 and 1.10 are equal as numbers.
@@ -64,6 +65,12 @@ def read_table(
         kept = [position for position, name in enumerate(names) if name not in dropped]
         if not kept:
             raise ValueError(f"None of its columns is used. The first is {names[0]!r}.")
+        # Only for speed: pandas leaves a whole column as text for one gap that it does not know.
+        gaps = {
+            position: usual_gaps(cells)
+            for position, (name, cells) in enumerate(zip(names, zip_longest(*first_rows, fillvalue="")))
+            if name not in known_levels
+        }
         line_numbers, body = data_rows(lines, header_end, separator, len(names))
         del lines
         frame = pd.read_csv(
@@ -73,9 +80,9 @@ def read_table(
             usecols=kept,
             # While the mark is in doubt, a character that never occurs leaves both 1.234 and 1,234 as text.
             decimal="." if separator == "," and decimal is None else decimal or "\x01",
-            dtype={position: str for position in kept if names[position] in known_levels},
+            dtype={position: str for position in kept if names[position] in known_levels} or None,
             keep_default_na=False,
-            na_values=["", *missing],
+            na_values={position: ["", *missing, *gaps.get(position, ())] for position in kept},
             skipinitialspace=True,
             low_memory=False,
         )
@@ -103,7 +110,7 @@ def _drop_unnamed(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
         if column.notna().any() and not holds_row_names:
             value = first_where(column, column.notna())
             raise ValueError(f"Column {position + 1} has no name but holds {value}; name it in the header.")
-    named = frame.loc[:, ~unnamed].copy() if unnamed.any() else frame
+    named = frame.loc[:, ~unnamed].copy()  # one block per type, where pandas read one per column
     if named.columns.has_duplicates:
         name = named.columns[named.columns.duplicated()][0]
         raise ValueError(f"The header names several columns {name!r}; rename all but one.")

@@ -14,7 +14,10 @@ def describe(model: SparseModel) -> str:
         first, second = model.classes_.tolist()
         lines["model"] += f": the log odds of {second!r} against {first!r}"
     if levels := model.terms_.levels:
-        factors = [f"{name} ({len(own)} levels, reference {own[0]})" for name, own in levels.items()]
+        factors = [
+            f"{name} ({len(own)} level{'s' * (len(own) > 1)}, reference {own[0]})"
+            for name, own in levels.items()
+        ]
         lines["factors"] = ", ".join(factors[:_MOST_LISTED]) + _more(len(factors))
     lines["alpha"] = repr(float(model.alpha_))
     if (path := getattr(model, "path_", None)) is not None:

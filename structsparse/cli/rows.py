@@ -33,7 +33,7 @@ def read_lines(path: str | Path, encoding: str, advice: str = _ENCODING_ADVICE) 
 def split_rows(head: list[str], separator: str) -> list[Row]:
     """The rows that are not empty, each with the number of its last line."""
     reader = csv.reader((line + "\n" for line in head), delimiter=separator, skipinitialspace=True)
-    rows = [(reader.line_num, [tidy(cell) for cell in cells]) for cells in reader]
+    rows = [(reader.line_num, list(map(str.strip, cells))) for cells in reader]
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
@@ -64,7 +64,7 @@ def find_header(sample: list[Row], header_line: int | None) -> Row:
     else:
         headers = (row for row in sample if row[0] == header_line)
     line, cells = next(headers, (0, []))
-    names = _without_empty_end(cells)
+    names = [tidy(cell) for cell in _without_empty_end(cells)]
     if not names:
         raise ValueError("Found no header; give the line of the column names with --header-line.")
     numeric = [name for name in names if marks_that_fit(name)]
@@ -98,7 +98,7 @@ def data_rows(lines: list[str], header_end: int, separator: str, width: int) -> 
     for number, line in remaining:
         if not line.strip(filler):
             continue
-        if line.count(separator) != width - 1 or ('"' in line and line.count('"') % 2):
+        if _width(line, separator) != width:
             # The reader takes further lines only while a quoted cell is open.
             source = (text + "\n" for _, text in chain([(number, line)], remaining))
             line = _regular_row(source, number, separator, width)
@@ -107,6 +107,15 @@ def data_rows(lines: list[str], header_end: int, separator: str, width: int) -> 
     if not rows:
         raise ValueError("There are no rows below the header.")
     return line_numbers, "\n".join(rows).encode()
+
+
+def _width(line: str, separator: str) -> int | None:
+    """The number of cells, or None if a quote may be open."""
+    if '"' not in line:
+        return line.count(separator) + 1
+    if line.count('"') % 2:
+        return None
+    return len(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
 
 
 def _regular_row(source: Iterator[str], number: int, separator: str, width: int) -> str:

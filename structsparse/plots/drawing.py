@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from scipy.optimize import isotonic_regression
 from sklearn.utils.validation import check_is_fitted
 
 from ..models.base import SparseModel
 from ..models.paths import Path
 
-# Matplotlib's own cycle without its grey, which is kept for lines that have no name.
-COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9", "navy")
+# Dark enough for text, and without grey, which is kept for lines that have no name.
+COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "olive", "C9", "navy")
 UNNAMED: dict[str, Any] = {"color": "0.75", "linewidth": 0.6, "zorder": 1}
 
 
@@ -48,8 +49,8 @@ def label_ends(ax: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
     ends = np.array([line.get_xydata()[-1] for line in lines]).reshape(-1, 2)  # type: ignore[index]
     low, high = ax.get_ylim()
     order, room = np.argsort(ends[:, 1]), 0.06 * np.arange(len(lines))
-    heights = np.maximum.accumulate(np.clip((ends[order, 1] - low) / (high - low), 0, 1) - room)
-    heights = np.minimum(heights, 0.98 - room.max(initial=0)) + room
+    heights = isotonic_regression((ends[order, 1] - low) / (high - low) - room).x
+    heights = np.clip(heights, 0.02, 0.98 - room.max(initial=0)) + room
     for index, height in zip(order, heights):
         colour = lines[index].get_color()
         ax.annotate(

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
-from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
@@ -104,8 +103,10 @@ def _level_name(level: Any) -> str:
     return literal(f"{level:g}" if isinstance(level, float) else level, 18)
 
 
-def _some(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.sample(min(len(frame), _MOST_MARKS), random_state=0)
+def _marks(frame: pd.DataFrame, *inputs: _Input) -> Floats:
+    """Where the data lie, one row for each input."""
+    columns = frame[[item.name for item in inputs]]
+    return columns.sample(min(len(frame), _MOST_MARKS), random_state=0).to_numpy(dtype=float).T
 
 
 def _lines(ax: Axes, across: _Input, by: _Input | None, heights: Floats, frame: pd.DataFrame) -> None:
@@ -124,11 +125,11 @@ def _lines(ax: Axes, across: _Input, by: _Input | None, heights: Floats, frame: 
             ax.vlines(x, 0, heights[:, 0], linewidth=0.8)
     else:
         lines = ax.plot(across.values, heights)
-        rug = _some(frame)[across.name].to_numpy(dtype=float)
+        rug = _marks(frame, across)[0]
         ax.plot(
             rug, np.full(len(rug), 0.015), "|", color="0.3", alpha=0.4, transform=ax.get_xaxis_transform()
         )
-        ax.xaxis.set_major_locator(MaxNLocator(6))
+        ax.locator_params("x", nbins=6)
     if by:
         order = np.argsort(-np.abs(heights).max(axis=0), kind="stable")
         named = np.sort(order[: len(COLOURS)])
@@ -145,5 +146,5 @@ def _surface(ax: Axes, across: _Input, up: _Input, heights: Floats, frame: pd.Da
     if heights.any():
         filled = ax.contourf(across.values, up.values, heights.T, 14, cmap="RdBu_r", norm=CenteredNorm())
         ax.figure.colorbar(filled, ax=ax, label=_SHARE)
-    ax.plot(*_some(frame)[[across.name, up.name]].to_numpy(dtype=float).T, ".", color="0.2", markersize=2)
-    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.plot(*_marks(frame, across, up), ".", color="0.2", markersize=2)
+    ax.locator_params("x", nbins=6)

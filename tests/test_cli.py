@@ -1,0 +1,268 @@
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor
+
+from structsparse import GroupRegressor, InteractionRegressor, verify
+from structsparse.cli import main
+from structsparse.cli.arguments import parser
+from structsparse.harness.sweep import SUITES, sweep
+from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
+
+pytestmark = pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"a": rng.normal(5, 2, 80), "b": rng.normal(size=80), "g": rng.choice(list("uvw"), 80)}
+    )
+    table["y"] = table.a * (1 + table.b) + 2 * (table.g == "w") + rng.normal(size=80)
+    table.to_csv("data.csv", index=False)
+    return table
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line, expected=0):
+        code = main(shlex.split(line))
+        output = capsys.readouterr()
+        assert code == expected, output.err + output.out
+        return output
+
+    return run
+
+
+FIT, VERIFY = "fit data.csv --target y", "verify data.csv --target y --coefficients c.csv"
+
+
+def coefficients():
+    return pd.read_csv("c.csv", index_col="name").coef
+
+
+def test_help_and_version(run):
+    assert all(name in run("--help").out for name in ("demo", "fit", "verify", "agree"))
+    assert run("--version").out.startswith("structsparse 0.")
+
+
+def test_demo(run, monkeypatch):
+    out = run("demo").out
+    assert out.count("PASSED") == 2
+    assert "poly(bmi, 3)" in out and "age:sex" in out
+    monkeypatch.setattr("structsparse.cli.demo.verify", lambda *given: replace(verify(*given), passed=False))
+    assert "FAILED" in run("demo", 1).out
+
+
+def test_agree(run, monkeypatch):
+    assert "agree on 3 of 3" in run("agree --suites groups --problems 3 --csv all.csv").out
+    assert pd.read_csv("all.csv").penalty.tolist() == ["GroupLasso()", "GroupSCAD()", "GroupMCP()"]
+    monkeypatch.setattr("structsparse.cli.agree.sweep", lambda *given: sweep(*given).assign(agreed=False))
+    assert "DISAGREED: groups 0" in run("agree --suites groups --problems 1", 1).out
+
+
+def test_the_default_sweep_meets_every_penalty():
+    assert parser().parse_args(["agree"]).problems >= max(map(len, SUITES.values()))
+
+
+def test_weighted_lasso_matches_scikit_learn(run, data):
+    data.assign(w=(weights := 1 + np.arange(80) % 3)).to_csv("data.csv", index=False)
+    run(f"{FIT} --drop g --weights w --penalty lasso --standardize none --alpha 0.5 --coefficients c.csv")
+    lasso = Lasso(0.5, tol=1e-12).fit(data[["a", "b"]], data.y, weights)
+    assert_allclose(coefficients(), [lasso.intercept_, *lasso.coef_], rtol=1e-6)
+
+
+def test_binomial_predictions_match_scikit_learn(run, data):
+    labels = np.where(np.arange(80) % 3 < 1 + (data.b > 0), "yes", "no")
+    data.assign(y=labels).to_csv("data.csv", index=False)
+    Path("new.csv").write_text("note;B;a\nx;0,5;4\n\ny;-1,5;7\n")
+    flags = "--formula a+b --unpenalised a b --alpha 1 --predict new.csv --predictions p.csv"
+    assert "'yes' against 'no'" in run(f"{FIT} --family binomial {flags}").out
+    plain = LogisticRegression(C=1e12, tol=1e-10).fit(data[["a", "b"]].to_numpy(), labels)
+    rows, written = [[4, 0.5], [7, -1.5]], pd.read_csv("p.csv")
+    assert written.line.tolist() == [2, 4]
+    assert written.prediction.tolist() == plain.predict(rows).tolist()
+    assert_allclose(written["probability of yes"], plain.predict_proba(rows)[:, 1], atol=1e-5)
+
+
+def test_poisson_with_an_offset_matches_scikit_learn(run, data):
+    exposure = 1 + np.arange(80) % 4
+    counts = np.random.default_rng(1).poisson(exposure * np.exp(data.b / 2))
+    data[["b"]].assign(y=counts, t=np.log(exposure)).to_csv("data.csv", index=False)
+    run(f"{FIT} --family poisson --offset t --alpha 0.001 --predict data.csv --predictions p.csv")
+    rates = PoissonRegressor(alpha=0, tol=1e-10).fit(data[["b"]], counts / exposure, exposure)
+    assert_allclose(pd.read_csv("p.csv").prediction, exposure * rates.predict(data[["b"]]), rtol=1e-5)
+
+
+MODELS = {
+    "--penalty mcp --lla-steps 1": GroupRegressor("mcp", lla_steps=1),
+    "--penalty lasso --group a b": GroupRegressor("lasso", groups=[0, 0, 1]),
+    "--formula 'bs(a, df=4) + a:b + g'": GroupRegressor(formula="bs(a, df=4) + a:b + g"),
+    "--penalty cap --q inf --interaction-weight 2": InteractionRegressor(CAP(np.inf, 2)),
+    "--penalty cap --squares --pairs A:b": InteractionRegressor(squares=True, pairs=[("a", "b")]),
+    "--penalty cap --scad --a 4": InteractionRegressor(HierarchicalSCAD(CAP(), 4)),
+    "--penalty hiernet --weak": InteractionRegressor(HierNet(strong=False)),
+    "--penalty pairwise --standardize none": InteractionRegressor(Pairwise(), standardize=False),
+    "--penalty contiguous --window 2 --q 3": InteractionRegressor(Contiguous(2, 3)),
+    "--penalty nested --no-intercept": InteractionRegressor(Nested(), fit_intercept=False),
+}
+
+
+@pytest.mark.parametrize("flags", MODELS)
+def test_flags_give_the_estimator_and_its_file_passes_only_at_its_alpha(run, data, flags):
+    run(f"{FIT} {flags} --alpha 0.3 --coefficients c.csv --predict data.csv --predictions p.csv")
+    X = data.drop(columns="y")
+    expected = MODELS[flags].set_params(alpha=0.3).fit(X, data.y).predict(X)
+    assert_allclose(pd.read_csv("p.csv").prediction, expected, atol=1e-8)
+    assert "PASSED" in run(f"{VERIFY} {flags} --alpha 0.3 --tolerance 1e-6").out
+    assert "FAILED" in run(f"{VERIFY} {flags} --alpha 3", 1).out
+
+
+def test_folds_seed_rule_and_refit(run, data):
+    out = run(f"{FIT} --alpha cv-1se --folds 3 --seed 4 --alphas 30 --refit --coefficients c.csv").out
+    model = GroupRegressor(alpha="cv-1se", cv=3, random_state=4, alphas=30, refit=True)
+    model.fit(data.drop(columns="y"), data.y)
+    assert f"{model.path_.errors[model.path_.alphas == model.alpha_][0]:.6g}" in out
+    assert_allclose(coefficients()[1:], model.coef_)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '"","s0"\n"(Intercept)",{i}\n"b",{b}\n"a",{a}\n"gv",{v}\n"gw",{w}\n',
+        '"","term","estimate"\n"1","a",{a}\n"2","b",{b}\n"3","g[v]",{v}\n"4","g[w]",{w}\n',
+        ",0\nconst,{i}\na,{a}\nb,{b}\ng[v],{v}\ng[w],{w}\n",
+        "a\t{a}\nb\t{b}\ngv\t{v}\ngw\t{w}\n",
+    ],
+)
+def test_verify_reads_other_programs_files(run, data, layout):
+    lasso = Lasso(0.1, tol=1e-12).fit(np.c_[data.a, data.b, data.g == "v", data.g == "w"], data.y)
+    data.assign(gv=1 * (data.g == "v"), gw=1 * (data.g == "w")).drop(columns="g").to_csv("d.csv", index=False)
+    values = dict(zip("abvw", lasso.coef_), i=lasso.intercept_)
+    Path("c.csv").write_text(layout.format(**values).replace("[", "").replace("]", ""))
+    run(f"{VERIFY.replace('data', 'd')} --penalty lasso --standardize none --alpha 0.1")
+    plain = np.linalg.lstsq(np.c_[np.ones(80), data.a, data.b, data.g == "v", data.g == "w"], data.y)[0]
+    Path("c.csv").write_text(layout.format(**dict(zip("iabvw", plain))))
+    run(f"{VERIFY} --alpha 0.001")
+
+
+def test_verify_takes_products_of_uncentred_columns(run, data):
+    model = InteractionRegressor(alpha=0.3).fit(X := data[["a", "b"]], data.y)
+    raw = np.linalg.lstsq(np.c_[np.ones(80), X, X.a * X.b], model.predict(X))[0]
+    pd.Series(raw, ["(Intercept)", "a", "b", "b:a"]).to_csv("c.csv")
+    run(f"{VERIFY} --drop g --penalty cap --alpha 0.3")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("aa,1", "Line 2: There is no column 'aa'"),
+        ("a:b,1\nb:a,2", "Line 3: 'b:a' is listed twice"),
+        ("a,NA", "'NA' is not a finite number"),
+        ("a,1,2", "Line 2 has 3 cell"),
+        ("", "no coefficients"),
+    ],
+)
+def test_faulty_coefficient_files(run, rows, message):
+    Path("c.csv").write_text(f"name,coef\n{rows}\n")
+    assert message in run(f"{VERIFY} --penalty cap --alpha 1", 2).err
+
+
+def test_users_text_stays_text_and_round_trips(run, data):
+    names = {"a": "=1+1", "b": "'@b\x1b[2J", "g": "-g: x"}
+    data.rename(columns=names).to_csv("data.csv", index=False)
+    out = run(f"{FIT} --penalty cap --alpha 0.1 --coefficients c.csv").out
+    assert "\x1b" not in out and r"\x1b[2J" in out
+    assert all(name.startswith("'") for name in coefficients().index[1:])
+    run(f"{VERIFY} --penalty cap --alpha 0.1")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--target why", "--target: There is no column 'why'"),
+        ("--drop y", "both --drop and --target"),
+        ("--drop a b g", "No column is left"),
+        ("--weights b", "--weights takes no negative numbers, but 'b' has -"),
+        ("--family binomial", "needs two values in 'y'"),
+        ("--alpha best", "neither a number"),
+        ("--alpha -1", "--alpha must"),
+        ("--alpha 1 --folds 3", "--folds has no use"),
+        ("--folds 1", "--folds must"),
+        ("--q 3", "--q does not go with --penalty scad"),
+        ("--a 1", "--a must"),
+        ("--penalty cap --weak", "--weak does not go"),
+        ("--penalty cap --pairs a:z", "--pairs: There is no term 'z'"),
+        ("--penalty contiguous", "needs --window"),
+        ("--penalty pairwise --squares", "--squares cannot go"),
+        ("--formula 'y ~ a'", "--target"),
+        ("--formula 'a + y'", "--target"),
+        ("--predict data.csv", "go together"),
+        ("--plots p.doc", ".png"),
+        ("--coefficients ./data.csv", "would overwrite an input"),
+        ("--coefficients o --predict data.csv --predictions o", "would overwrite --coefficients"),
+        ("--coefficients nowhere/c.csv", "no folder"),
+        ("--bogus", "--bogus"),
+    ],
+)
+def test_errors_are_one_line(run, flags, message):
+    output = run(f"{FIT} {flags}", 2)
+    assert message in output.err and output.err.count("\n") == 1 and not output.out
+
+
+@pytest.mark.parametrize("column", ["a", "y"])
+@pytest.mark.parametrize("cell", ["2,5", "about 3"])
+def test_a_spoilt_number_is_refused_with_its_line(run, data, column, cell):
+    data[column] = data[column].astype(object).mask(data.index == 7, cell)
+    data.to_csv("data.csv", index=False)
+    assert f"{cell!r} at line 9" in run(FIT, 2).err
+
+
+def test_identifiers(run, data):
+    data.assign(id=[f"p{k}" for k in range(80)]).to_csv("data.csv", index=False)
+    assert "--drop" in run(FIT, 2).err
+    data.assign(id=range(80)).to_csv("data.csv", index=False)
+    assert (
+        run(FIT).err
+        == "structsparse: warning: Column 'id' counts the rows; if it is an identifier, --drop it.\n"
+    )
+
+
+def test_a_failed_run_leaves_the_files_whole(run, monkeypatch):
+    Path("c.csv").write_text("old")
+    Path("new.csv").write_text("a,b,g\n1,1,u\n1,1,z\n")
+    flags = f"{FIT} --penalty cap --alpha 0.01 --coefficients c.csv"
+    assert "unseen level 'z' at line 3" in run(f"{flags} --predict new.csv --predictions p.csv", 2).err
+    assert "NOT CONVERGED" in run(f"{flags} --max-iter 1 --tol 1e-15", 1).out
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("structsparse.cli.overview.save_overview", interrupt)
+    assert run(f"{flags} --plots p.png", 130) == ("", "")
+    assert sorted(os.listdir()) == ["c.csv", "data.csv", "new.csv"]
+    assert Path("c.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("flags", ["--penalty cap --alphas 10", "--alpha 100"])
+def test_plots(run, flags):
+    assert not run(f"{FIT} {flags} --plots p.png").err
+    assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_closed_pipe_ends_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "structsparse", *FIT.split()]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
