@@ -77,7 +77,7 @@ class SparseModel(BaseEstimator):
 
     _named_penalties: ClassVar[dict[str, type[Penalty]]]
     _wide_ratio: ClassVar[float]  # the default lower end of the path when columns outnumber rows
-    _saturation: ClassVar[float]  # the share of the deviance left when a crowded fit counts as saturated
+    _saturation: ClassVar[float]  # a path ends at this share of the deviance of its first crowded fit
     _stops_early: ClassVar[bool]  # whether small alphas cost enough to watch the validation error on the way
     _default_offset = None  # scorers cannot pass a fold's offset
 

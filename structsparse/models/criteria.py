@@ -51,8 +51,11 @@ def information(rule: str, basis: Basis, solution: Solution, null: Solution) -> 
     return float(value)
 
 
-def is_saturated(basis: Basis, solution: Solution, null: Solution, unexplained: float) -> bool:
-    """Whether a fit with about as many coefficients as rows leaves at most this share of the deviance."""
-    floor = basis.loss.floor
-    crowded = degrees_of_freedom(basis, solution) >= 0.9 * len(basis.loss.y)
-    return crowded and solution.loss - floor <= unexplained * (null.loss - floor)
+def has_levelled(errors: Floats) -> bool:
+    """Whether the last few alphas gained less than a thousandth of the error."""
+    return len(errors) > 4 and errors[:-4].min() - errors.min() <= 1e-3 * abs(errors.min())
+
+
+def is_crowded(basis: Basis, solution: Solution) -> bool:
+    """Whether a fit has as many coefficients as rows."""
+    return degrees_of_freedom(basis, solution) >= len(basis.loss.y)

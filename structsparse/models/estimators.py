@@ -46,7 +46,7 @@ class _InteractionModel(SparseModel):
     squares: bool = False
 
     _named_penalties: ClassVar[dict[str, type[Penalty]]] = {"cap": CAP, "hiernet": HierNet}
-    _wide_ratio, _saturation, _stops_early = 0.01, 0.1, True
+    _wide_ratio, _saturation, _stops_early = 0.01, 0.2, True
 
     def _accepts(self, penalty: Any) -> bool:
         described = hasattr(penalty, "expression") or isinstance(penalty, HierarchicalSCAD)

@@ -15,7 +15,7 @@ from . import criteria
 from .folds import CrossValidation
 from .paths import SEPARATION, Path, Run
 
-_ALPHAS_PER_ROUND = 8
+_ALPHAS_PER_ROUND = 6
 _LOWEST_RATIO = 1e-7
 
 
@@ -24,14 +24,14 @@ def plain_path(run: Run) -> Path:
     open_ended = (
         isinstance(model.alphas, Integral) and model.alpha_min_ratio is None and model.max_terms is None
     )
+    crowded: list[float] = []  # the deviances since the fit had as many coefficients as rows
     with _progress(run, len(alphas)) as progress:
 
         def after_each(stop: Stop) -> str | None:
             progress.update()
-            full = open_ended and criteria.is_saturated(
-                run.basis, stop.penalised, run.solver.null, model._saturation
-            )
-            return "saturation" if full else None
+            if open_ended and criteria.is_crowded(run.basis, stop.penalised):
+                crowded.append(stop.penalised.loss - run.basis.loss.floor)
+            return "saturation" if crowded and crowded[-1] <= model._saturation * crowded[0] else None
 
         run.advance(alphas, after_each)
     path = run.record()
@@ -65,7 +65,7 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
                 break
             batch = batch[: len(run.stops) - len(alphas)]
             alphas = np.r_[alphas, batch]
-            saturated = criteria.is_saturated(run.basis, run.stops[-1].penalised, null, model._saturation)
+            crowded = criteria.is_crowded(run.basis, run.stops[-1].penalised)
             if validation:
                 if not stepwise:
                     run.release()
@@ -74,15 +74,11 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
             best = criteria.best_index(errors)
             if run.end or not generated:
                 break
-            if (
-                stepwise
-                and len(pending)
-                and validation
-                and criteria.has_turned_up(alphas, validation.fold_errors)
-            ):
-                run.end = "validation error rose"
-            elif stepwise and len(pending) and saturated and alphas[-1] < 0.6 * alphas[best]:
-                run.end = "saturation"
+            if stepwise and validation and len(pending):
+                if criteria.has_turned_up(alphas, validation.fold_errors):
+                    run.end = "validation error rose"
+                elif crowded and criteria.has_levelled(errors):
+                    run.end = "saturation"
             if run.end:
                 break
             if not len(pending) and best == len(alphas) - 1:

@@ -24,7 +24,6 @@ from .working_set import WORK_PER_CALL, WorkingSetSolver
 _LARGEST_DROP = 0.7  # of alpha in one go: a longer one floods the screen with candidates
 _LOOKAHEAD = 0.85
 _MAX_SWEEPS = 3000
-STATS = [0] * 6
 
 
 class _Field(NamedTuple):
@@ -211,7 +210,6 @@ class InteractionSolver(WorkingSetSolver):
                 spent + sweeps,
                 min(2 * sweeps, int(WORK_PER_CALL / 100 / (len(table.member) + 1)) + 4),
             )
-            STATS[3] += sweeps // 2
             prox[:size] = self._norms(
                 self.coef - self._moved * np.repeat(prox[:size] / lengths, self._store.sizes)
             )
@@ -230,7 +228,6 @@ class InteractionSolver(WorkingSetSolver):
         if design.has_intercept:
             residual = residual - self.loss.weights * residual.sum()
         keys, gradients = self._products.products(residual, alpha * self._base.product_weight)
-        STATS[2] += 1
         mains = np.flatnonzero(design.sizes)
         layout, source = self._base.copies(design.layout(np.concatenate([mains, keys])))
         keys, gradients = (
@@ -244,7 +241,6 @@ class InteractionSolver(WorkingSetSolver):
         table = self._tabulate(everyone)
         ascent = Ascent.on(table, 1 / np.concatenate([self._metric, _coarse(spread[layout.first] * partner)]))
         carry_over(self._table.member, self._ascent.dual, np.arange(len(everyone)), table.member, ascent.dual)
-        STATS[4] = max(STATS[4], len(everyone))
         return _Field(everyone, keys[outside], gradients[outside], table, ascent)
 
     def _screen(self, inside: float, target: float) -> float:
@@ -253,7 +249,7 @@ class InteractionSolver(WorkingSetSolver):
         self._field, self._screened = field, (field.table, field.ascent, residuals)
         pull = residuals[len(self.members) :]
         if worst > target:
-            self._admit(self._strongest(field.outsiders, pull * (pull > 0.1 * target)))
+            self._admit(self._strongest(field.outsiders, pull * (pull > 1e-3 * target)))
         return worst
 
     def _infeasibility(self) -> float:
@@ -308,25 +304,22 @@ class InteractionSolver(WorkingSetSolver):
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
         store, curvature = self._store, self._curvature(damping)
         width, n = store.width, len(curvature)
-        if width <= min(2 * n, 4000):
+        gram, rows, work = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32), width * min(width, n)
+        if width <= min(max(n, 300), 4000):
             known = store.gram_curvature
-            if (
-                not (self.loss.quadratic or damping or self._rounds > 2)
-                and abs(curvature - known).sum() < 0.05 * known.sum()
-            ):
-                curvature = known
-            matrix, weights, work = store.gram(curvature), np.empty(0), width**2
+            # A slightly stale Hessian costs a little of Newton's speed, and saves forming a new one.
+            fresh = self.loss.quadratic or damping or self._rounds > 2
+            gram = store.gram(
+                curvature if fresh or abs(curvature - known).sum() > 0.05 * known.sum() else known
+            )
         else:
-            matrix, weights, work = store.rows, curvature, 2 * width * n
-        budget = int(min(max_passes, max(20, WORK_PER_CALL / (work + 300 * len(self._table.member) + 300))))
+            rows = store.singles()
+        budget = int(min(max_passes, max(40, WORK_PER_CALL / (work + 300 * len(self._table.member) + 300))))
         self._weigh(self._table, self._ascent, self._alpha)
         steps = fista(
-            *(self._table, self._ascent, self.start, self._metric, self._lipschitz, matrix, weights),
+            *(self._table, self._ascent, self.start, self._metric, self._lipschitz, gram, rows, curvature),
             *(self.coef, self.gradient, self._alpha, *self._shape, accuracy, budget),
         )
-        STATS[0] += steps
-        STATS[1] += 1
-        STATS[5] = max(STATS[5], width)
         self._clear_dust(accuracy)
         self._evaluate()
         return steps
@@ -342,8 +335,6 @@ class InteractionSolver(WorkingSetSolver):
         table, ascent = self._table, self._ascent
         self._weigh(table, ascent, self._alpha)
         flat = self._prices(table, ascent) + table.own * ascent.term_level == 0
-        if self._alpha == 0 and not hasattr(self, "null"):
-            flat = np.r_[True, self._design.is_free(self._design.layout(self._store.keys[1:]))]
         return self._store.keys[flat], np.repeat(flat, self._store.sizes).nonzero()[0]
 
     # Points

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Mask, starts_of
+from ...arrays import Floats, Ints, Mask, Singles, starts_of
 from ..designs import InteractionDesign, centre
 from ..records import TooLargeError
 
 MAX_STORED_ENTRIES = 500_000_000
 INTERCEPT = -1
+_BATCH = 128  # terms whose columns are copied at once
 
 
 class ColumnStore:
@@ -21,6 +22,7 @@ class ColumnStore:
         self.means, self.spread = np.zeros(self.width), np.ones(self.width)
         self._gram, self._gram_width = np.empty((0, 0)), 0
         self.gram_curvature = weights
+        self._singles, self._singles_width = np.empty((0, len(weights)), dtype=np.float32), 0
 
     @property
     def width(self) -> int:
@@ -34,24 +36,31 @@ class ColumnStore:
                 f"The fit needs {new:,} columns of {n:,} rows at once; the limit is {MAX_STORED_ENTRIES:,} "
                 "entries. Use a larger alpha, or name the products in pairs=."
             )
-        columns = self._design.columns(keys)
-        means = centre(columns, self._weights) if self._design.has_intercept else np.zeros(len(columns))
         if new > len(self.rows):
-            self.rows, kept = np.empty((new * 3 // 2 + 8, n)), self.rows[:old]
+            self.rows, kept = np.empty((2 * new, n)), self.rows[:old]  # untouched pages cost nothing
             self.rows[:old] = kept
-        self.rows[old:new] = columns
         self.keys, self.sizes = np.concatenate([self.keys, keys]), np.concatenate([self.sizes, sizes])
         self.start = starts_of(self.sizes)
-        self.means = np.concatenate([self.means, means])
-        self.spread = np.concatenate([self.spread, np.square(columns, out=columns) @ self._weights])
+        means, spreads = [self.means], [self.spread]
+        for top in range(0, len(keys), _BATCH):
+            columns = self._design.columns(keys[top : top + _BATCH])
+            means.append(
+                centre(columns, self._weights) if self._design.has_intercept else np.zeros(len(columns))
+            )
+            self.rows[old : old + len(columns)] = columns
+            spreads.append(np.square(columns, out=columns) @ self._weights)
+            old += len(columns)
+        self.means, self.spread = np.concatenate(means), np.concatenate(spreads)
 
     def keep(self, blocks: Mask) -> Ints:
         """Drop the other blocks. Returns the rows that remain."""
         rows = np.repeat(blocks, self.sizes).nonzero()[0]
         known = rows[rows < self._gram_width]
         self._gram[: len(known), : len(known)] = self._gram[known][:, known]
-        self._gram_width = len(known)
-        self.rows[: len(rows)] = self.rows[rows]
+        self._gram_width, self._singles_width = len(known), 0
+        for top in range(0, len(rows), _BATCH):
+            batch = rows[top : top + _BATCH]
+            self.rows[top : top + len(batch)] = self.rows[batch]
         self.keys, self.sizes = self.keys[blocks], self.sizes[blocks]
         self.start, self.means, self.spread = starts_of(self.sizes), self.means[rows], self.spread[rows]
         return rows
@@ -70,3 +79,11 @@ class ColumnStore:
             self._gram[:old, old:new] = self._gram[old:new, :old].T
         self._gram_width, self.gram_curvature = new, curvature
         return self._gram
+
+    def singles(self) -> Singles:
+        """The rows in single precision."""
+        old, new = self._singles_width, self.width
+        if new > len(self._singles):
+            self._singles, old = np.empty(self.rows.shape, dtype=np.float32), 0
+        self._singles[old:new], self._singles_width = self.rows[old:new], new
+        return self._singles

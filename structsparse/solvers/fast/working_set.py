@@ -41,12 +41,14 @@ class WorkingSetSolver(ABC):
         shortest = lengths[lengths > 0].min() if lengths.any() else 1
         self._noise = noise = float(1e-15 * np.sqrt(loss.weights @ size**2) * shortest)
         self._rounding = 1e-14 * self._loss_value
-        passes = self._converge(100 * noise, screen=False)[1]
+        worst, passes = self._converge(100 * noise, screen=False)
+        point, unbounded = self._point(), self._is_unbounded()
         self.alpha_max = self._dual_norm()
         if self.alpha_max <= 1e4 * noise:
             self.alpha_max = 0.0
         self._scale, self._least_target = self.alpha_max or 1e15 * noise or 1.0, 10 * noise
-        self.null = self._last = self._solution(self._inside(0.0), passes, gap=0.0, alpha=np.inf)
+        certificate = Certificate(not unbounded, worst / self._scale, 0.0)
+        self.null = self._last = Solution(point, np.inf, certificate, self._loss_value, passes, unbounded)
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         self._trail = []
@@ -76,7 +78,7 @@ class WorkingSetSolver(ABC):
             size, worst = len(self.members), self._screen(self._inside(target), target)
             # An outsider's residual is an upper bound, which admitting it makes exact.
             if worst <= target or len(self.members) == size or worst > 1e-3 * self._scale:
-                self._last = self._solution(worst, 0, self._gap(), alpha)
+                self._last = self._solution(worst, 0)
                 return self._last
 
     def _move_to(self, point: Point) -> None:
@@ -98,7 +100,7 @@ class WorkingSetSolver(ABC):
 
     def _finish(self, tight: bool) -> Solution:
         worst, passes = self._converge(self._target(tight))
-        self._last = self._solution(worst, passes, self._gap(), self._alpha)
+        self._last = self._solution(worst, passes)
         return self._last
 
     def _converge(self, target: float, screen: bool = True) -> tuple[float, int]:
@@ -186,10 +188,10 @@ class WorkingSetSolver(ABC):
         gap = self.loss.fenchel_gap(self._mean, shrinkage) + slack
         return gap and gap / max(self._loss_value + penalty, self._rounding)
 
-    def _solution(self, worst: float, passes: int, gap: float, alpha: float) -> Solution:
+    def _solution(self, worst: float, passes: int) -> Solution:
         kkt, unbounded = float(worst / self._scale), self._is_unbounded()
-        certificate = Certificate(kkt <= self.tol and not unbounded, kkt, float(gap))
-        return Solution(self._point(), alpha, certificate, self._loss_value, passes, unbounded)
+        certificate = Certificate(kkt <= self.tol and not unbounded, kkt, float(self._gap()))
+        return Solution(self._point(), self._alpha, certificate, self._loss_value, passes, unbounded)
 
     def _is_unbounded(self) -> bool:
         # Only a row that is fitted almost perfectly can be on its way to infinity.

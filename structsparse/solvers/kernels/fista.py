@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, Singles
 from ...penalties.table import GroupTable
 from .jit import kernel
-from .linear import accumulate, dot, norm
+from .linear import add_row, dot, norm
 from .overlapping import Ascent, reweight, shrink
 
 _SWEEPS = 10
@@ -19,7 +19,8 @@ def fista(
     start: Ints,
     metric: Floats,
     lipschitz: Floats,
-    matrix: Floats,
+    gram: Floats,
+    rows: Singles,
     curvature: Floats,
     coef: Floats,
     gradient: Floats,
@@ -31,14 +32,14 @@ def fista(
 ) -> int:
     """Minimise the quadratic model around coef until a step is within the tolerance, in gradient units.
 
-    `matrix` is the Hessian if `curvature` is empty, and else the design. `gradient` points downhill.
+    The Hessian is `gram`, or if that is empty rows @ diag(curvature) @ rows.T. `gradient` points downhill.
     lipschitz[0] scales the metric and is updated. A concave penalty is reweighted at every step.
     Returns the number of steps.
     """
     width, terms = len(coef), len(metric)
     ahead, ahead_gradient, current_gradient = np.zeros(width), np.zeros(width), np.zeros(width)
     new, move, bend = np.zeros(width), np.zeros(width), np.zeros(width)
-    before, after, image = np.zeros(terms), np.zeros(terms), np.zeros(len(curvature))
+    before, after, image = np.zeros(terms), np.zeros(terms), np.zeros(len(curvature), np.float32)
     for i in range(width):
         ahead[i], ahead_gradient[i], current_gradient[i] = coef[i], gradient[i], gradient[i]
     lipschitz[0] *= 0.8
@@ -66,16 +67,21 @@ def fista(
         least = max(min(least, residual), tolerance)
         if waited % _PATIENCE == _PATIENCE - 1:
             allowance = max(0.3 * allowance, 1e-3)
-        if len(curvature):
-            for i in range(len(image)):
-                image[i] = 0.0
-            accumulate(matrix, move, image)
-            for i in range(len(image)):
-                image[i] *= curvature[i]
+        if len(gram):
             for i in range(width):
-                bend[i] = dot(matrix, i, image)
+                if move[i] != 0:
+                    add_row(gram, i, move[i], bend)
         else:
-            accumulate(matrix, move, bend)
+            unit = np.sqrt(length) + 1e-300  # keeps small steps in the range of single precision
+            for k in range(len(image)):
+                image[k] = 0.0
+            for i in range(width):
+                if move[i] != 0:
+                    add_row(rows, i, move[i] / unit, image)
+            for k in range(len(image)):
+                image[k] *= curvature[k]
+            for i in range(width):
+                bend[i] = unit * dot(rows, i, image)
         curved = 0.0
         for i in range(width):
             curved += move[i] * bend[i]
