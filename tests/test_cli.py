@@ -206,6 +206,7 @@ def test_users_text_stays_text_and_round_trips(run, data):
         ("--penalty pairwise --squares", "--squares cannot go"),
         ("--formula 'y ~ a'", "--target"),
         ("--formula 'a + y'", "--target"),
+        ("--formula 'a + b' --drop b", "both --drop and --formula"),
         ("--predict data.csv", "go together"),
         ("--plots p.doc", ".png"),
         ("--coefficients ./data.csv", "would overwrite an input"),

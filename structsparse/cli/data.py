@@ -41,13 +41,14 @@ def read_training(options: Namespace) -> Data:
                 name = find_name(given, table.columns, flag)
                 if (other := roles.setdefault(name, flag)) != flag:
                     raise ValueError(f"{name!r} is given for both {other} and {flag}.")
-        columns = {flag: table.pop(name) for name, flag in roles.items()}
+        columns = {flag: table[name] for name, flag in roles.items()}
+        table = table.drop(columns=list(roles))
         if table.columns.empty:
             raise ValueError("No column is left to predict from. Check --drop and --separator.")
         if options.formula is None:
             _warn_of_row_numbers(table)
         else:
-            _check_formula(options.formula, table.columns, roles)
+            _check_formula(options.formula, table.columns, dict.fromkeys(options.drop, "--drop") | roles)
         return Data(
             table,
             _response(columns["--target"], options.family),
@@ -74,6 +75,7 @@ def _read(path: Path, options: Namespace, **choices: Any) -> pd.DataFrame:
 
 
 def _check_formula(formula: str, columns: pd.Index, roles: dict[str, str]) -> None:
+    """Explains why a column of the file, which another flag has taken, is not there for the formula."""
     try:
         parse(formula, columns)
     except ValueError:

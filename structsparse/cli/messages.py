@@ -6,9 +6,9 @@ import sys
 _PENALTY_NUMBERS = ("a", "q", "window", "interaction_weight")
 _FIT_NUMBERS = ("alpha", "alphas", "alpha_min_ratio", "lla_steps", "max_iter", "tol", "tolerance")
 _FLAGS = {
-    "If it is a factor, give it the category dtype or wrap it in C() in a formula.": (
-        "If it is a factor, list it in --factors; to leave it out, in --drop."
-    ),
+    "give it the category dtype or wrap it in C() in a formula": "list it in --factors",
+    "Leave it out": "Leave it out with --drop",
+    "leave it out": "leave it out with --drop",
     "Correct such values and convert the column to numbers.": "Correct such values.",
     "y is passed apart": "the response goes in --target",
     "Give alpha as a number": "Give --alpha as a number",

@@ -110,7 +110,8 @@ def _drop_unnamed(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
         if column.notna().any() and not holds_row_names:
             value = first_where(column, column.notna())
             raise ValueError(f"Column {position + 1} has no name but holds {value}; name it in the header.")
-    named = frame.loc[:, ~unnamed].copy()  # one block per type, where pandas read one per column
+    # The copy joins the columns, which pandas reads apart, and that speeds up all work on a wide frame.
+    named = (frame.loc[:, ~unnamed] if unnamed.any() else frame).copy()
     if named.columns.has_duplicates:
         name = named.columns[named.columns.duplicated()][0]
         raise ValueError(f"The header names several columns {name!r}; rename all but one.")

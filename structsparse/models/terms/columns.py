@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ...arrays import starts_of
 from .factors import dummy_entries, dummy_names, factor_levels, level_codes
-from .table import Table, numbers, select
+from .table import Table, numbers, require_width, select
 
 
 class ArrayEncoder:
@@ -29,8 +30,7 @@ class ArrayEncoder:
         return self, self.matrix(table)
 
     def matrix(self, table: Table) -> np.ndarray:
-        if table.shape[1] != len(self.sources):
-            raise ValueError(f"X has {table.shape[1]} columns, but {len(self.sources)} are expected.")
+        require_width(table, len(self.sources))
         return table if isinstance(table, np.ndarray) else numbers(table)
 
 
@@ -52,7 +52,7 @@ class FrameEncoder(ArrayEncoder):
         frame = select(table, self.columns, self.columns)
         if not self.levels:
             return numbers(frame)
-        starts = np.cumsum(self.widths) - self.widths
+        starts = starts_of(self.widths)[:-1]
         matrix = np.zeros((len(frame), self.widths.sum()), order="F")
         matrix[:, starts[~self.is_factor]] = numbers(frame.loc[:, ~self.is_factor])
         rows = np.arange(len(frame))

@@ -34,7 +34,7 @@ def _warn_of_many_levels(column: pd.Series, levels: list) -> None:
     if many and not isinstance(column.dtype, pd.CategoricalDtype):
         warnings.warn(
             f"Column {column.name!r} is read as a factor with {len(levels)} levels, such as {levels[0]!r}. "
-            + _OPT_IN,
+            f"Convert it to numbers or leave it out. {_OPT_IN}",
             stacklevel=2,
         )
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ...arrays import starts_of
 from .factors import factor_levels, level_codes
 from .parsing import Expression, parse
 from .table import Table, numbers, require_complete, require_finite, select
@@ -24,18 +25,15 @@ class FormulaEncoder:
         self.sources = [
             term[0].label if len(term) == 1 else ":".join(str(part.label) for part in term) for term in terms
         ]
-        parts = [part for term in terms for part in term]
-        self.used = columns[columns.isin({name for part in parts for name in part.inputs})]
+        self.parts = list(dict.fromkeys(part for term in terms for part in term))
+        self.used = self._read_by(self.parts)
         # Columns that are read only inside C() may hold anything.
-        self.typed = columns[
-            columns.isin({n for part in parts if not part.declares_factor for n in part.inputs})
-        ]
+        self.typed = self._read_by([part for part in self.parts if not part.declares_factor])
 
     def learn(self, frame: pd.DataFrame) -> np.ndarray:
         self.input_levels = factor_levels(select(frame, self.columns, self.typed))
         inputs = self._checked_inputs(frame)
-        parts = dict.fromkeys(part for term in self.terms for part in term)
-        learnt = {part: Variable.learn(part, inputs) for part in parts}
+        learnt = {part: Variable.learn(part, inputs) for part in self.parts}
         self.variables = {part: variable for part, (variable, _) in learnt.items()}
         self.shapes = [tuple(map(len, self._names_by_part(term))) for term in self.terms]
         self.widths = np.array([prod(shape) for shape in self.shapes])
@@ -66,6 +64,9 @@ class FormulaEncoder:
     def column_names(self) -> list[str]:
         return [":".join(names) for term in self.terms for names in product(*self._names_by_part(term))]
 
+    def _read_by(self, parts: list[Expression]) -> pd.Index:
+        return self.columns[self.columns.isin({name for part in parts for name in part.inputs})]
+
     def _names_by_part(self, term: dict[Expression, bool]) -> list[list[str]]:
         return [self.variables[part].column_names(drop_reference) for part, drop_reference in term.items()]
 
@@ -90,7 +91,7 @@ class FormulaEncoder:
         matrix = np.zeros((len(table), self.widths.sum()), order="F")
         rows = np.arange(len(table))
         index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(table))
-        starts = np.cumsum(self.widths) - self.widths
+        starts = starts_of(self.widths)[:-1]
         for label, term, shape, start in zip(self.sources, self.terms, self.shapes, starts):
             entries = (self.variables[part].entries(values[part], drop) for part, drop in term.items())
             for combination in product(*entries):

@@ -32,8 +32,7 @@ def as_table(X: Any) -> Table:
 def select(table: Table, trained_on: pd.Index, used: pd.Index) -> pd.DataFrame:
     """The used columns: of a frame by name, of an array by their position in training."""
     if isinstance(table, np.ndarray):
-        if table.shape[1] != len(trained_on):
-            raise ValueError(f"X has {table.shape[1]} columns, but {len(trained_on)} are expected.")
+        require_width(table, len(trained_on))
         table = pd.DataFrame(table, columns=trained_on, copy=False)
     if table.columns.has_duplicates:
         raise ValueError(f"Several columns are named {table.columns[table.columns.duplicated()][0]!r}.")
@@ -59,6 +58,11 @@ def first_where(column: pd.Series, faulty: Any) -> str:
     """The first faulty value and its place, such as `'n/a' at row 3`."""
     position = np.argmax(faulty)
     return f"{column.iloc[[position]].tolist()[0]!r} at {locate(column.index, position)}"
+
+
+def require_width(table: Table, width: int) -> None:
+    if table.shape[1] != width:
+        raise ValueError(f"X has {table.shape[1]} columns, but {width} are expected.")
 
 
 def require_finite(matrix: np.ndarray, names: Sequence | pd.Index, rows: pd.Index) -> None:
