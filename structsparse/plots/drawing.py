@@ -48,6 +48,7 @@ def label_ends(ax: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
     """Names to the right of the axes, as near to the ends of their lines as they fit."""
     ends = np.array([line.get_xydata()[-1] for line in lines]).reshape(-1, 2)  # type: ignore[index]
     low, high = ax.get_ylim()
+    ends[:, 1] = ends[:, 1].clip(low, high)
     order, room = np.argsort(ends[:, 1]), 0.06 * np.arange(len(lines))
     heights = isotonic_regression((ends[order, 1] - low) / (high - low) - room).x
     heights = np.clip(heights, 0.02, 0.98 - room.max(initial=0)) + room

@@ -65,6 +65,11 @@ def plot_path(
         ax.set_title(f"{len(others):,} more in grey", loc="right", fontsize="small", color="0.4")
     ax.set_ylabel("coefficient" if X is None else "effect (sd of the term's share)")
     ax.margins(x=0.01)
+    # Past the chosen alpha, collinear terms can grow until the rest looks flat.
+    reach = 2 * max((size[: chosen + 1].max() for size in sizes), default=0)
+    if reach and max(size.max() for size in sizes) > reach:
+        lowest, highest = min(map(np.min, curves)), max(map(np.max, curves))
+        ax.set_ylim(max(lowest, -reach) - 0.03 * reach, min(highest, reach) + 0.03 * reach)
     alpha_axis(ax, model)
     label_ends(ax, ends, [traces[i].name for i in named])
     return ax
