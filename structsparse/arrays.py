@@ -12,19 +12,19 @@ Mask = NDArray[np.bool_]
 def starts_of(sizes: Ints) -> Ints:
     """Where each block begins, followed by the total length."""
     start = np.zeros(len(sizes) + 1, dtype=np.int64)
-    np.cumsum(sizes, out=start[1:])
+    np.add.accumulate(sizes, out=start[1:])
     return start
 
 
 def spans(first: Ints, sizes: Ints) -> tuple[Ints, Ints]:
     """The ranges first[i] .. first[i] + sizes[i], concatenated: the i of each entry, and the entry."""
-    block = np.repeat(np.arange(len(sizes)), sizes)
+    block = np.arange(len(sizes)).repeat(sizes)
     return block, np.arange(len(block)) + (first - starts_of(sizes)[:-1])[block]
 
 
 def block_norms(values: Floats, sizes: Ints) -> Floats:
     """The l2 norm of each block; 0 for an empty one."""
-    block = np.repeat(np.arange(len(sizes)), sizes)
+    block = np.arange(len(sizes)).repeat(sizes)
     return np.sqrt(np.bincount(block, values**2, len(sizes)))
 
 

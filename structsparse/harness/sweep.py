@@ -146,7 +146,9 @@ def _row(suite: str, seed: int, number: int) -> dict[str, Any]:
     model, X, y, extras, about = draw(suite, seed, number)
     row = {"suite": suite, "seed": seed, "number": number, **about}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(X, y, **extras)
+        while model.fit(X, y, **extras)._unbounded:  # separated data have no answer to agree on
+            model.alpha *= 1.5
+            row["alpha_share"] *= 1.5
     try:
         report = verify(model, X, y, **extras)
     except ConicError as error:

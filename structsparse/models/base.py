@@ -26,6 +26,7 @@ from .sample import Sample, per_row
 from .selection import choose_alpha, plain_path, warn_of_misses
 from .summary import summarise
 from .terms import Terms, as_table
+from .terms.table import locate
 
 
 @dataclass(repr=False, eq=False)
@@ -98,7 +99,7 @@ class SparseModel(BaseEstimator):
         else:
             run = Run(self, sample, 1)
             stop = run.exact(float(self.alpha))
-            if stop.reported.unbounded or stop.penalised.unbounded:
+            if stop.unbounded:
                 message = f"At alpha={self.alpha:.4g} {SEPARATION}. Use a larger alpha or a convex penalty."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
             elif not stop.reported.certificate.converged:
@@ -106,6 +107,7 @@ class SparseModel(BaseEstimator):
         fit = stop.reported
         self.terms_, self.alpha_, self.certificate_ = sample.terms, fit.alpha, fit.certificate
         self.selected_, self.n_iter_ = run.basis.names(fit.point.terms), max(1, fit.n_iter)
+        self._unbounded = stop.unbounded
         self._summary = summarise(run.basis, fit.point)
         self._penalised, coefficients = run.basis.coefficients([stop.penalised.point, fit.point])
         self._fitted_with = [
@@ -151,11 +153,12 @@ class SparseModel(BaseEstimator):
         self._check_options()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        table, y = as_table(X), column_or_1d(y, warn=True)
+        table, places, y = as_table(X), getattr(y, "index", None), column_or_1d(y, warn=True)
         if len(y) != len(table):
             raise ValueError(f"X has {len(table)} rows, but y has {len(y)}: inconsistent numbers of samples.")
         if pd.isna(y).any():
-            raise ValueError(f"y has a missing value (NaN) at position {pd.isna(y).argmax()}.")
+            places = places if isinstance(places, pd.Index) else pd.RangeIndex(len(y))
+            raise ValueError(f"y has a missing value (NaN) at {locate(places, pd.isna(y).argmax())}.")
         weights, rows = per_row(sample_weight, "sample_weight", len(y), 1), np.arange(len(y))
         if (weights < 0).any():
             raise ValueError(f"sample_weight is negative at position {(weights < 0).argmax()}.")

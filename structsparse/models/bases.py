@@ -1,12 +1,13 @@
 """From a sample to a standardised problem, and from its solutions back to the data's units."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, block_norms, spans
+from ..arrays import Floats, block_norms, spans, starts_of
 from ..penalties.base import Penalty
 from ..penalties.group import weights_by_label
 from ..penalties.layout import MAIN, Layout, product_keys
@@ -46,8 +47,8 @@ class Basis:
         return [self.labels[term] for term in terms]
 
     def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
-        """One row of linear predictors for each point."""
-        return np.array([coefficients.predictor(matrix) for coefficients in self.coefficients(points)])
+        """One row of linear predictors for each point, on new rows."""
+        raise NotImplementedError
 
 
 class GroupBasis(Basis):
@@ -167,6 +168,18 @@ class InteractionBasis(Basis):
             )
             for i, point in enumerate(points)
         ]
+
+    def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
+        terms = np.unique(np.concatenate([point.terms for point in points]))
+        start = starts_of(self.design.term_sizes(terms))
+        coefs = np.zeros((len(points), start[-1]))
+        for row, point in zip(coefs, points):
+            row[spans(start[terms.searchsorted(point.terms)], point.sizes)[1]] = point.coef
+        step, etas = max(16, 1_000_000 // max(start[-1], matrix.shape[1])), []
+        for top in range(0, len(matrix), step):
+            rows = self.scaling.to_original @ (matrix[top : top + step] - self.scaling.center).T
+            etas.append(coefs @ replace(self.design, rows=rows).columns(terms))
+        return np.hstack(etas) + np.array([[point.intercept + self.shift] for point in points])
 
     def point(self, coefficients: Coefficients) -> Point:
         design, there = self.design, self.scaling.to_standard

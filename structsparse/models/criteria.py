@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from ..arrays import Floats
+from ..solvers.losses import Logistic
 from ..solvers.records import Solution
 from .bases import Basis
 
@@ -59,3 +60,8 @@ def has_levelled(errors: Floats) -> bool:
 def is_crowded(basis: Basis, solution: Solution) -> bool:
     """Whether a fit has as many coefficients as rows."""
     return degrees_of_freedom(basis, solution) >= len(basis.loss.y)
+
+
+def is_all_but_separated(basis: Basis, solution: Solution, null: Solution) -> bool:
+    """Whether a classifier has so little deviance left that smaller alphas only inflate its coefficients."""
+    return isinstance(basis.loss, Logistic) and solution.loss <= 1e-3 * null.loss

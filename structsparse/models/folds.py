@@ -106,7 +106,7 @@ def _errors(run: Run, fits: list[Solution], test: Ints) -> Floats:
         model._unfitted(),
         take_rows(sample.table, test),
     )
-    judged.terms_, judged._default_offset = sample.terms, offset
+    judged.terms_, judged._default_offset = sample.terms, offset if offset.any() else None
     if is_classifier(model):
         judged.classes_, y = model.classes_, model.classes_[y.astype(int)]
     weighted = {"sample_weight": weights} if np.ptp(sample.weights) else {}

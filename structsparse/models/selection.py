@@ -16,7 +16,7 @@ from .folds import CrossValidation
 from .paths import SEPARATION, Path, Run
 
 _ALPHAS_PER_ROUND = 6
-_LOWEST_RATIO = 1e-7
+_LOWEST_RATIO = 1e-6
 
 
 def plain_path(run: Run) -> Path:
@@ -48,18 +48,21 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
     generated = isinstance(model.alphas, Integral)
     validation = CrossValidation(model, run.sample, cv_groups) if rule in criteria.CROSS_VALIDATED else None
     stepwise = generated and (model._stops_early or run.settings.conic)
-    alphas, null, values = np.empty(0), run.solver.null, []
+    alphas, null, crowded = np.empty(0), run.solver.null, False
+    values: list[float] = []
     with _progress(run, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
 
         def after_each(stop: Stop) -> str | None:
             progress.update()
-            if validation:
-                return None
-            values.append(criteria.information(rule, run.basis, stop.reported, null))
-            return "saturation" if generated and values[-1] == np.inf else None
+            if not validation:
+                values.append(criteria.information(rule, run.basis, stop.reported, null))
+            full = np.inf in values[-1:] or criteria.is_all_but_separated(run.basis, stop.penalised, null)
+            return "saturation" if generated and full else None
 
         while len(pending):
-            batch, pending = np.split(pending, [_ALPHAS_PER_ROUND if stepwise else len(pending)])
+            batch, pending = np.split(
+                pending, [_ALPHAS_PER_ROUND // (1 + crowded) if stepwise else len(pending)]
+            )
             run.advance(batch, after_each)
             if len(run.stops) == len(alphas):
                 break

@@ -28,9 +28,10 @@ class Layout(NamedTuple):
 
     @classmethod
     def from_keys(cls, p: int, keys: Ints) -> "Layout":
-        row, column = np.divmod(keys, p)
-        main = row == 0
-        return cls(p, np.where(main, column, row - 1), np.where(main, MAIN, column))
+        row, second = np.divmod(keys, p)
+        first, main = row - 1, row == 0
+        first[main], second[main] = keys[main], MAIN
+        return cls(p, first, second)
 
     @property
     def keys(self) -> Ints:
@@ -43,10 +44,18 @@ class Layout(NamedTuple):
 
     @property
     def products(self) -> Ints:
-        return np.flatnonzero(~self.is_main)
+        return (self.second != MAIN).nonzero()[0]
 
     def take(self, chosen: Ints | Mask) -> "Layout":
         return Layout(self.n_variables, self.first[chosen], self.second[chosen])
+
+    def ordered(self) -> "Layout":
+        """With first <= second in every product. A penalty may list a latent copy the other way round."""
+        swapped = (self.first > self.second) & ~self.is_main
+        if not swapped.any():
+            return self
+        first, second = np.where(swapped, [self.second, self.first], [self.first, self.second])
+        return Layout(self.n_variables, first, second)
 
     def families(self) -> dict[int, list[int]]:
         """For each variable, the entries that involve it: its main effect and its products."""

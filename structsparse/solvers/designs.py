@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, spans
+from ..arrays import Floats, Ints, Mask, block_norms, spans
 from ..penalties.layout import MAIN, Layout
 from .records import Point
 
@@ -69,7 +69,22 @@ class InteractionDesign(Design):
     def main_scale(self) -> Floats:
         return 1 / np.where(self.weights > 0, self.weights, 1)
 
-    @property
+    @cached_property
+    def has_free_terms(self) -> bool:
+        return not self.weights.all()
+
+    @cached_property
+    def variable_spread(self) -> Floats:
+        return block_norms(np.sqrt(self.spread[self.start[1] :]), self.sizes) ** 2 / np.maximum(self.sizes, 1)
+
+    def typical_spread(self, layout: Layout) -> Floats:
+        """The mean square that each term's columns would have if the variables were independent."""
+        partner = np.where(
+            layout.is_main, self.main_scale[layout.first] ** 2, self.variable_spread[layout.second]
+        )
+        return self.variable_spread[layout.first] * partner
+
+    @cached_property
     def n_terms(self) -> int:
         return self._count(np.sign(self.sizes))
 
@@ -112,13 +127,12 @@ class InteractionDesign(Design):
 
     def factors(self, terms: Ints) -> tuple[Ints, Ints]:
         """For each column of the terms, the rows whose product it is. A main effect's second is MAIN."""
-        layout = self.layout(terms)
-        term, within = spans(np.zeros(len(terms), dtype=np.int64), self.term_sizes(terms))
+        layout = self.layout(terms).ordered()
+        partners = np.where(layout.is_main, 1, self.sizes[layout.second])
+        term, within = spans(np.zeros(len(terms), dtype=np.int64), self.sizes[layout.first] * partners)
         first, second = layout.first[term], layout.second[term]
-        # Both copies of a split product list their columns in the same order.
-        low, high = np.where(second == MAIN, first, np.minimum(first, second)), np.maximum(first, second)
-        across, down = np.divmod(within, np.where(second == MAIN, 1, self.sizes[high]))
-        return self.start[low + 1] + across, np.where(second == MAIN, MAIN, self.start[high + 1] + down)
+        across, down = np.divmod(within, partners[term])
+        return self.start[first + 1] + across, np.where(second == MAIN, MAIN, self.start[second + 1] + down)
 
     def columns(self, terms: Ints) -> Floats:
         left, right = self.factors(terms)

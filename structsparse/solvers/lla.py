@@ -26,19 +26,22 @@ def lla(
     solution = solver.solve(alpha, anchor, tight)
     if solver.convex:
         return solution
-    passes, sound = solution.n_iter, solution.certificate.converged
+    passes = solution.n_iter
     if steps is not None:
         for _ in range(steps):
-            solution = solver.solve(alpha, solution.point, tight)
-            passes, sound = passes + solution.n_iter, sound and solution.certificate.converged
-        return replace(solution, n_iter=passes, certificate=solution.certificate._replace(converged=sound))
+            if solution.certificate.converged:  # else the later steps would build on a wrong one
+                solution = solver.solve(alpha, solution.point, tight)
+                passes += solution.n_iter
+        return replace(solution, n_iter=passes)
     last = np.inf
     for step in range(max_iter + 1):
+        if solution.unbounded:
+            return solution
         checked = solver.assess(solution.point, alpha)
         kkt = checked.certificate.kkt
         # Past tol, go on while steps still gain: they converge slowly, so the point lags behind the residual.
         settled = kkt <= tol and (kkt >= last or kkt <= 0.01 * tol or not tight)
-        if settled or step == max_iter or checked.unbounded or not solution.certificate.converged:
+        if settled or step == max_iter or not solution.certificate.converged:
             break
         solution, last = solver.solve(alpha, checked.point, tight), kkt
         passes += solution.n_iter

@@ -25,6 +25,10 @@ class Stop(NamedTuple):
     penalised: Solution
     reported: Solution  # the same, or its refit
 
+    @property
+    def unbounded(self) -> bool:
+        return self.penalised.unbounded or self.reported.unbounded
+
 
 class PathEnd(Exception):
     """The path cannot or need not go on. The argument says why."""
@@ -54,7 +58,7 @@ def walk(
             if previous is None:
                 raise
             raise PathEnd("size limit") from None
-        if stop.reported.unbounded or stop.penalised.unbounded:
+        if stop.unbounded:
             raise PathEnd("separation")
         yield stop
         previous = stop.penalised

@@ -23,6 +23,8 @@ class ConicError(RuntimeError):
 
 def solve(problem: cp.Problem, refined: bool = True) -> float:
     """Set the variables to a minimiser and return the objective there, or raise ConicError."""
+    if not problem.variables():
+        return float(problem.objective.value)
     data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})
     best, least = None, np.inf
     for attempt in _ATTEMPTS:

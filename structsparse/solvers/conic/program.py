@@ -186,14 +186,14 @@ class ConicProgram:
             current = current + step
             if loss.quadratic or np.abs(step @ rows).max() < 1e-6:
                 break
-        # Clarabel returns no exact zero. Clear as many small terms as leaves the objective no higher.
+        # Clarabel returns no exact zero. Clear rounding noise, and larger terms if that lowers the objective.
         magnitudes, best, cleared = block_norms(current[:width], self.sizes), np.inf, None
         for threshold in (1e-11, 1e-9, 1e-7, 1e-5):
             kept = self._with_parents(magnitudes > threshold, magnitudes)
             if cleared is None or (kept != cleared).any():
                 values = current * np.r_[np.repeat(kept, self.sizes), self.design.has_intercept]
                 value, cleared = objective(values), kept
-                if value <= best * (1 + 4e-16):
+                if value < best * (1 - 1e-15):
                     best, chosen, selected = value, values, kept
         coef = coefficients(chosen)
         intercept = float(self.unit * chosen[width] - coef @ self.means)

@@ -88,7 +88,7 @@ def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
         return x
     P = sparse.csc_array(data["P"]) if "P" in data else sparse.csc_array((len(x), len(x)))
     damped = P + _DAMPING * sparse.eye_array(len(x))
-    best, least = x, np.inf
+    best, least, moved = x, np.inf, np.inf
     for _ in range(_MAX_STEPS):
         by_s, by_z = cones.partial(s, z, dual=False), cones.partial(s, z, dual=True)
         stationarity, feasibility, complementarity = P @ x + c + A.T @ z, A @ x + s - b, by_s @ s
@@ -96,7 +96,7 @@ def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
         error = max(residuals.max(), cones.violation(s, False), cones.violation(z, True))
         if error < least:
             best, least = x, error
-        if not 1e-12 < error < 1e-2:
+        if not 1e-15 < error < 1e-2 or moved < 1e-12:
             break
         shifted = by_z + _DAMPING * by_s
         jacobian = sparse.block_array([[damped, A.T], [-by_s @ A, shifted]], format="csr")
@@ -109,5 +109,6 @@ def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
         if not np.isfinite(step).all():
             break
         dx, dz = step[: len(x)], step[len(x) :]
+        moved = np.abs(P @ dx).max() if P.nnz else np.abs(dx).max()  # auxiliary variables may drift for ever
         x, s, z = x + dx, cones.advance(s, _DAMPING * dz - feasibility - A @ dx), cones.advance(z, dz)
     return best

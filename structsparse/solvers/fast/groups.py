@@ -9,7 +9,6 @@ from ..designs import Design
 from ..hessian import group_hessian
 from ..kernels import blocks, group_checks
 from ..kernels.folded import to_slopes
-from ..kernels.linear import term_norms
 from ..losses import Loss
 from ..records import Point
 from .compress import compress
@@ -57,11 +56,6 @@ class GroupSolver(WorkingSetSolver):
     def _set_members(self, chosen: np.ndarray) -> None:
         self._is_member = chosen
         self.members = chosen.nonzero()[0]
-
-    def _norms(self, coef: Floats) -> Floats:
-        norms = np.empty(len(self._sizes))
-        term_norms(coef, self.start, norms)
-        return norms
 
     def _slopes(self, coef: Floats) -> Floats:
         slopes = self._level.copy()

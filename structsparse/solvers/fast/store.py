@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Mask, Singles, starts_of
+from ...arrays import Floats, Ints, Mask, Singles, block_norms, positions, spans, starts_of
+from ...penalties.base import NormSum
 from ..designs import InteractionDesign, centre
-from ..records import TooLargeError
+from ..records import Point, TooLargeError
 
 MAX_STORED_ENTRIES = 500_000_000
 INTERCEPT = -1
@@ -14,12 +15,13 @@ _BATCH = 128  # terms whose columns are copied at once
 class ColumnStore:
     """Block 0 is the intercept. With one, columns are centred, which keeps it out of the other terms' way."""
 
-    def __init__(self, design: InteractionDesign, weights: Floats) -> None:
-        self._design, self._weights = design, weights
+    def __init__(self, design: InteractionDesign, penalty: NormSum, weights: Floats) -> None:
+        self._design, self._penalty, self._weights = design, penalty, weights
         self.keys, self.sizes = np.array([INTERCEPT]), design.start[1:2].copy()
         self.start = starts_of(self.sizes)
         self.rows = design.rows[: self.width].copy()
-        self.means, self.spread = np.zeros(self.width), np.ones(self.width)
+        self.means = np.zeros(self.width)
+        self.spread = np.ones(1)  # the mean square of each block's columns
         self._gram, self._gram_width = np.empty((0, 0)), 0
         self.gram_curvature = weights
         self._singles, self._singles_width = np.empty((0, len(weights)), dtype=np.float32), 0
@@ -28,7 +30,15 @@ class ColumnStore:
     def width(self) -> int:
         return int(self.start[-1])
 
-    def append(self, keys: Ints) -> None:
+    def append(self, keys: Ints) -> bool:
+        """Add these terms and their parents, in all the copies that the penalty has. Returns whether any is new."""
+        if len(keys):
+            layout = self._design.layout(keys)
+            family = self._design.layout(np.concatenate([keys, layout.first, layout.second[layout.products]]))
+            keys = np.unique(self._penalty.copies(family)[0].keys)
+            keys = keys[positions(self.keys, keys) < 0]
+        if len(keys) == 0:
+            return False
         sizes, old = self._design.term_sizes(keys), self.width
         new, n = old + sizes.sum(), len(self._weights)
         if new * n > MAX_STORED_ENTRIES:
@@ -41,7 +51,7 @@ class ColumnStore:
             self.rows[:old] = kept
         self.keys, self.sizes = np.concatenate([self.keys, keys]), np.concatenate([self.sizes, sizes])
         self.start = starts_of(self.sizes)
-        means, spreads = [self.means], [self.spread]
+        means, spreads = [self.means], []
         for top in range(0, len(keys), _BATCH):
             columns = self._design.columns(keys[top : top + _BATCH])
             means.append(
@@ -50,7 +60,10 @@ class ColumnStore:
             self.rows[old : old + len(columns)] = columns
             spreads.append(np.square(columns, out=columns) @ self._weights)
             old += len(columns)
-        self.means, self.spread = np.concatenate(means), np.concatenate(spreads)
+        self.means = np.concatenate(means)
+        spread = np.add.reduceat(np.concatenate(spreads), sizes.cumsum() - sizes) / sizes
+        self.spread = np.concatenate([self.spread, spread])
+        return True
 
     def keep(self, blocks: Mask) -> Ints:
         """Drop the other blocks. Returns the rows that remain."""
@@ -62,7 +75,7 @@ class ColumnStore:
             batch = rows[top : top + _BATCH]
             self.rows[top : top + len(batch)] = self.rows[batch]
         self.keys, self.sizes = self.keys[blocks], self.sizes[blocks]
-        self.start, self.means, self.spread = starts_of(self.sizes), self.means[rows], self.spread[rows]
+        self.start, self.means, self.spread = starts_of(self.sizes), self.means[rows], self.spread[blocks]
         return rows
 
     def gram(self, curvature: Floats) -> Floats:
@@ -87,3 +100,26 @@ class ColumnStore:
             self._singles, old = np.empty(self.rows.shape, dtype=np.float32), 0
         self._singles[old:new], self._singles_width = self.rows[old:new], new
         return self._singles
+
+    def point(self, coef: Floats, selected: Mask) -> Point:
+        """Add up the copies of each term, and undo the centring."""
+        blocks = selected[1:].nonzero()[0] + 1
+        keys, sizes = self._design.layout(self.keys[blocks]).ordered().keys, self.sizes[blocks]
+        terms, first, term = np.unique(keys, return_index=True, return_inverse=True)
+        start = starts_of(sizes[first])
+        copy, rows = spans(self.start[blocks], sizes)
+        values = np.bincount(rows + (start[term] - self.start[blocks])[copy], coef[rows], start[-1])
+        intercept = coef[0] - self.means @ coef if self.start[1] else 0
+        return Point(terms, sizes[first], values.astype(float), float(intercept))
+
+    def lay_out(self, point: Point) -> Floats:
+        """The inverse of `point`. The point's terms must be in the store."""
+        layout = self._design.layout(point.terms)
+        latent, source = self._penalty.copies(layout)
+        magnitudes = block_norms(point.coef, point.sizes) * ~self._design.is_free(layout)
+        copy, rows = spans(self.start[positions(self.keys, latent.keys)], point.sizes[source])
+        values = point.coef[spans(starts_of(point.sizes)[source], point.sizes[source])[1]]
+        coef = np.zeros(self.width)
+        coef[rows] = self._penalty.shares(layout, magnitudes)[copy] * values
+        coef[: self.start[1]] = point.intercept + self.means @ coef
+        return coef

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...penalties.group import CONVEX, Fold
-from ..kernels.linear import accumulate, correlate, extrapolate
+from ..kernels.linear import accumulate, correlate, extrapolate, term_norms
 from ..losses import Loss
 from ..records import Certificate, Point, Solution
 from ..unpenalised import diverges
@@ -138,6 +138,11 @@ class WorkingSetSolver(ABC):
                 self.coef, self._eta, self._loss_value, self._known_penalty = saved
                 damping = 4 * damping or 0.25
                 idle -= damping < 1e6
+
+    def _norms(self, values: Floats) -> Floats:
+        norms = np.empty(len(self.start) - 1)
+        term_norms(values, self.start, norms)
+        return norms
 
     def _evaluate(self) -> None:
         self._eta = self.loss.offset.copy()

@@ -37,3 +37,19 @@ def harvest(
                 found[count] = i * width + j
                 count += 1
     return count
+
+
+@kernel
+def weigh_and_split(observations: Singles, weights: Floats, out: Singles, squares: Floats) -> int:
+    """Scale each observation by sqrt|weight|, and add up the squares of each column.
+
+    Those of positive weight come first in `out`, and are counted.
+    """
+    front, back = 0, len(weights)
+    for i in range(len(weights)):
+        row, root = front if weights[i] > 0 else back - 1, np.float32(np.sqrt(abs(weights[i])))
+        front, back = (front + 1, back) if weights[i] > 0 else (front, back - 1)
+        for j in range(len(squares)):
+            out[row, j] = root * observations[i, j]
+            squares[j] += out[row, j] * out[row, j]
+    return front

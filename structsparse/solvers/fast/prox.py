@@ -1,0 +1,87 @@
+"""An interaction penalty on a list of terms, with the state of its proximal operator."""
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...penalties.base import NormSum
+from ...penalties.group import CONVEX, Fold
+from ..designs import InteractionDesign
+from ..kernels.overlapping import Ascent, carry_over, reweight, shrink
+from .working_set import WORK_PER_CALL
+
+
+class Prox:
+    """keys[0] is the intercept, which is in no group. `metric` is the inverse of each term's step size."""
+
+    def __init__(self, design: InteractionDesign, penalty: NormSum, keys: Ints, spread: Floats) -> None:
+        layout = design.layout(keys[1:])
+        table = penalty.table(layout)
+        if design.has_free_terms:
+            table = table.without(design.is_free(layout))
+        self.keys = keys
+        self.table = table._replace(member=table.member + 1, own=np.concatenate([[0.0], table.own]))
+        # Rounded to powers of 8: within a group, equal step sizes give the projections a closed form.
+        self.metric = 8.0 ** np.rint(np.log2(np.where(spread > 0, spread, 1)) / 3)
+        self.ascent = Ascent.on(self.table, 1 / self.metric)
+
+    def inherit(self, other: "Prox", positions: Ints) -> None:
+        """Start from the other's duals. Our term t is its term positions[t], if it has it."""
+        carry_over(other.table.member, other.ascent.dual, positions, self.table.member, self.ascent.dual)
+
+    def weigh(self, magnitudes: Floats, alpha: float, fold: Fold) -> None:
+        """Take the penalty's tangent at these magnitudes of the first terms, the others being zero."""
+        if fold.concavity == 0:
+            self.ascent.group_level[:] = self.ascent.term_level[:] = alpha
+        else:
+            self.value(np.concatenate([magnitudes, np.zeros(len(self.keys) - len(magnitudes))]), alpha, fold)
+
+    def value(self, magnitudes: Floats, alpha: float, fold: Fold) -> float:
+        """The penalty itself. This also takes the tangent there."""
+        return reweight(self.table, self.ascent, magnitudes, alpha, *fold)
+
+    def tangent_value(self, magnitudes: Floats) -> float:
+        table, ascent = self.table, self.ascent
+        groups = table.weight * ascent.group_level @ table.norms(magnitudes)
+        return float(groups + (table.own * ascent.term_level) @ magnitudes)
+
+    def apply(self, magnitudes: Floats, accuracy: float, sweeps: int) -> tuple[Floats, float]:
+        """The prox of the tangent penalty, and a measure of its error in units of the gradient."""
+        np.divide(1, self.metric, out=self.ascent.step)
+        result, affordable = magnitudes.copy(), int(WORK_PER_CALL / 50 / (len(self.table.member) + 1))
+        return result, shrink(self.table, self.ascent, result, accuracy, min(sweeps, max(8, affordable)))
+
+    def prices(self) -> tuple[Floats, Floats]:
+        """What a unit of each term costs if it is alone: in its own l1 term, and in its groups."""
+        table = self.table
+        levels = self.ascent.group_level.repeat(table.start[1:] - table.start[:-1])
+        groups = table.weight * np.bincount(table.member, levels * table.scale, len(self.keys))
+        return table.own * self.ascent.term_level, groups
+
+    def dual_norm_bound(self, magnitudes: Floats) -> float:
+        """Charge each term to its own l1 weight if it has a fair one, and else to its groups."""
+        own, groups = self.prices()
+        by_own = own >= 0.1 * groups
+        shares = magnitudes / np.where(by_own, np.where(own > 0, own, np.inf), groups)
+        by_groups = np.add.reduceat((shares * ~by_own)[self.table.member], self.table.start[:-1])
+        return float(max((shares * by_own).max(), by_groups.max(initial=0)))
+
+    def dual_norm(self, gradients: Floats, alpha: float) -> float:
+        """Dinkelbach's iteration from a lower bound: gradients @ x / P(x), for x the prox, rises to the norm."""
+        self.weigh(gradients, 1.0, CONVEX)
+        gradients = gradients * (np.add(*self.prices()) > 0)
+        while True:
+            # Just below the last value, so that the prox is not lost in its own error.
+            self.weigh(gradients, alpha * (1 - 1e-7), CONVEX)
+            direction = self.apply(gradients / self.metric, 1e-13 * alpha, 3000)[0]
+            ratio = float(gradients @ direction / self.table.value(direction)) if direction.any() else 0.0
+            if not ratio > alpha * (1 + 1e-14):
+                return alpha
+            alpha = ratio
+
+    def dust(self, magnitudes: Floats, accuracy: float) -> Ints:
+        """The members of the groups that are all but zero. Groups that are zero only jointly never get there."""
+        table = self.table
+        small = np.maximum.reduceat((magnitudes * self.metric)[table.member], table.start[:-1]) < accuracy
+        return table.member[
+            (small & (self.ascent.group_level > 0)).repeat(table.start[1:] - table.start[:-1])
+        ]

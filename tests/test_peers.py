@@ -1,0 +1,58 @@
+"""Other programs' answers on public data."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_diabetes
+
+from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, verify
+
+both_solvers = pytest.mark.parametrize("solver", ["fast", "conic"])
+
+
+def expected(shared, name):
+    return json.loads((shared / "expected" / f"{name}.json").read_text())
+
+
+@both_solvers
+def test_grpreg_on_bardet(shared, solver):
+    X = pd.read_csv(shared / "data" / "bardet.csv")
+    y, (case,) = X.pop("trim32"), expected(shared, "grpreg-bardet")
+    model = GroupRegressor("lasso", groups=[name[:6] for name in X], alphas=case["alphas"], solver=solver)
+    path = model.path(X, y)
+    assert np.abs((path.coefs - case["coefs"]) * X.std().to_numpy()).max() < 1e-5 * y.std()
+    np.testing.assert_allclose(path.intercepts, case["intercepts"], atol=1e-5)
+    assert model.set_params(alphas=1).path(X, y).alphas[0] == pytest.approx(case["alpha_max"], rel=1e-9)
+
+
+@both_solvers
+@pytest.mark.parametrize("number", range(4))
+def test_grpreg_on_birthwt(shared, solver, number):
+    X, case = pd.read_csv(shared / "data" / "birthwt.csv"), expected(shared, "grpreg-birthwt")[number]
+    estimator, y = (GroupRegressor, X["bwt"]) if case["family"] == "gaussian" else (GroupClassifier, X["low"])
+    formula = "poly(age, 3) + poly(lwt, 3) + race + smoke + ptl + ht + ui + ftv"
+    model = estimator(case["penalty"][2:].lower(), formula=formula, alphas=case["alphas"], alpha=1, solver=solver)
+    path, columns = model.path(X, y), model.fit(X, y).terms_.matrix(X)
+    design = np.c_[np.ones(len(y)), columns]
+    for alpha, ours, theirs in zip(path.alphas, np.c_[path.intercepts, path.coefs], case["linear_predictor"]):
+        if np.abs(design @ ours - theirs).max() > 1e-5 * y.std():
+            # At one alpha a log odds is -12.8, and grpreg's answer is measurably not the optimum.
+            assert case["family"] == "binomial" and min(theirs) < -10
+            coef = np.linalg.lstsq(design, theirs)[0].round(10)
+            report = verify(model.set_params(alpha=alpha).fit(X, y), X, y, coef=coef[1:], intercept=coef[0])
+            assert 0 < report.objective_gap < 1e-10 and report.kkt > 1e-6
+            assert verify(model, X, y, coef=ours[1:], intercept=ours[0], tolerance=1e-5).passed
+    assert model.set_params(alphas=1).path(X, y).alphas[0] == pytest.approx(case["alpha_max"], rel=1e-6)
+
+
+@both_solvers
+def test_hiernet_on_diabetes(shared, solver):
+    X, y = load_diabetes(return_X_y=True)
+    for case in expected(shared, "hiernet-diabetes"):
+        model = InteractionRegressor("hiernet", alpha=case["alpha"], solver=solver).fit(X / X.std(axis=0), y)
+        ours = np.r_[model.coef_, model.interaction_coef_.toarray()[np.triu_indices(10, 1)]]
+        theirs = np.r_[case["main"], case["interactions"]]
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+        np.testing.assert_array_equal(ours != 0, theirs != 0)
