@@ -24,8 +24,8 @@ _MODELS: dict[str, Row] = {
     "SCAD(CAP)": {"penalty": HierarchicalSCAD(CAP())},
     _BASE: {"penalty": CAP()},
     "CAP, refit": {"penalty": CAP(), "refit": True},
-    "weak HierNet": {"penalty": HierNet(strong=False)},
 }
+_WITH_WEAK = _MODELS | {"weak HierNet": {"penalty": HierNet(strong=False)}}
 
 
 def penalty_comparison(quick: bool = False, jobs: int = 1, seed: int = 0) -> pd.DataFrame:
@@ -56,9 +56,10 @@ def _simulate(rng: np.random.Generator, snr: float, truth: str, p: int, alphas: 
     coef *= np.sqrt(snr / (coef @ gaussian_covariance(autoregressive_covariance(p, _RHO)) @ coef))
     X, test = (autoregressive(rows, p, _RHO, rng) for rows in (_ROWS, _TEST_ROWS))
     y = with_products(X) @ coef + rng.standard_normal(_ROWS)
+    methods = _WITH_WEAK if truth == "weak" else _MODELS
     return [
         row | {"false": np.sum(chosen & (coef == 0)), "missed": np.sum(~chosen & (coef != 0))}
-        for row, chosen in _compete(X, y, test, with_products(test) @ coef, alphas)
+        for row, chosen in _compete(methods, X, y, test, with_products(test) @ coef, alphas)
     ]
 
 
@@ -69,14 +70,16 @@ def _validate(_: np.random.Generator, decoys: int, fold: int, seed: int, alphas:
     train, test = list(KFold(10, shuffle=True, random_state=seed).split(X))[fold]
     return [
         row | {"terms": chosen.sum(), "false": chosen[holds_decoy].sum()}
-        for row, chosen in _compete(X[train], y[train], X[test], y[test], alphas)
+        for row, chosen in _compete(_WITH_WEAK, X[train], y[train], X[test], y[test], alphas)
     ]
 
 
-def _compete(X: Floats, y: Floats, test: Floats, target: Floats, alphas: int) -> list[tuple[Row, Mask]]:
+def _compete(
+    methods: dict[str, Row], X: Floats, y: Floats, test: Floats, target: Floats, alphas: int
+) -> list[tuple[Row, Mask]]:
     """Each method's scores and selected terms. All choose alpha by CV on the same five folds."""
     models = {
-        name: InteractionRegressor(**given, alphas=alphas, verbose=False) for name, given in _MODELS.items()
+        name: InteractionRegressor(**given, alphas=alphas, verbose=False) for name, given in methods.items()
     }
     lasso = GroupRegressor("lasso", alphas=alphas, verbose=False)
     on_products = make_pipeline(StandardScaler(), FunctionTransformer(with_products), lasso)
