@@ -29,7 +29,13 @@ def products():
     """X and y for three main effects and two of their products."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((120, 6)) + 0.4 * rng.standard_normal((120, 1))
-    y = X[:, 0] - X[:, 1] + 0.5 * X[:, 2] + X[:, 0] * (X[:, 1] - 0.7 * X[:, 2]) + 0.5 * rng.standard_normal(120)
+    y = (
+        X[:, 0]
+        - X[:, 1]
+        + 0.5 * X[:, 2]
+        + X[:, 0] * (X[:, 1] - 0.7 * X[:, 2])
+        + 0.5 * rng.standard_normal(120)
+    )
     return X * rng.uniform(0.5, 3, 6) + 1, y
 
 

@@ -31,7 +31,9 @@ def copy(tmp_path):
 
 def probe(folder, **changes):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | changes
-    done = subprocess.run([sys.executable, "-c", PROBE], cwd=folder.parents[2], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", PROBE], cwd=folder.parents[2], env=environment, capture_output=True, text=True
+    )
     return done.stdout.split() or done.stderr
 
 

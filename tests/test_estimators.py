@@ -51,7 +51,9 @@ def test_units_do_not_matter(estimator, solver, x_scale, x_shift, y_scale, y_shi
     plain = estimator(alpha=0.1, groups=[0, 1, 0, 2, 3, 4]).fit(X, y)
     moved = X.copy()
     moved[:, 0] = x_scale * X[:, 0] + x_shift
-    model = estimator(alpha=0.1 * y_scale, groups=plain.groups, solver=solver).fit(moved, y_scale * y + y_shift)
+    model = estimator(alpha=0.1 * y_scale, groups=plain.groups, solver=solver).fit(
+        moved, y_scale * y + y_shift
+    )
     np.testing.assert_allclose((model.predict(moved) - y_shift) / y_scale, plain.predict(X), atol=1e-6)
     assert model.selected_ == plain.selected_
 
@@ -73,10 +75,14 @@ def test_an_unstandardised_column_of_another_size_leaves_the_rest_exact(scale, g
 def test_dtypes(estimator, dtype, products):
     X, y = (products[0] > 1).astype(float), products[1]
     frame = pd.DataFrame(X).astype(dtype)
-    np.testing.assert_allclose(estimator(alpha=0.05).fit(frame, y).coef_, estimator(alpha=0.05).fit(X, y).coef_)
+    np.testing.assert_allclose(
+        estimator(alpha=0.05).fit(frame, y).coef_, estimator(alpha=0.05).fit(X, y).coef_
+    )
 
 
-@pytest.mark.parametrize("model", [GroupRegressor("lasso"), GroupRegressor(), InteractionRegressor()], ids=repr)
+@pytest.mark.parametrize(
+    "model", [GroupRegressor("lasso"), GroupRegressor(), InteractionRegressor()], ids=repr
+)
 def test_duplicated_columns_and_groups(model, products):
     X, y = np.c_[products[0], products[0][:, :2]], products[1]
     report = verify(model.set_params(alpha=0.1, groups=[0, 0, 1, 2, 3, 3, 4, 4]).fit(X, y), X, y)
@@ -179,6 +185,8 @@ def test_summary_names_terms_and_measures_their_effects(products):
     table = model.summary().set_index("term")
     assert ("poly(a, 2)", "b") in model.selected_
     assert table.loc["poly(a, 2):b", "df"] == 2
-    assert list(table.loc["poly(a, 2):b", "coef"].values()) == model.interaction_coef_.toarray()[:2, 2].tolist()
+    assert (
+        list(table.loc["poly(a, 2):b", "coef"].values()) == model.interaction_coef_.toarray()[:2, 2].tolist()
+    )
     assert table.loc["b", "effect"] == pytest.approx(abs(model.coef_[2]) * X["b"].std(ddof=0))
     assert table["effect"].is_monotonic_decreasing

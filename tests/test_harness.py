@@ -24,10 +24,16 @@ def test_both_solvers_agree(suite):
 @pytest.mark.parametrize("fault", ["none", "group weight", "factor of 2", "dropped group", "early stop"])
 def test_planted_faults(penalty, fault, grouped):
     X, y, groups = grouped
-    changes = {"group weight": {"group_weights": {3: 0.1}}, "factor of 2": {"alpha": 0.3}, "early stop": {"tol": 0.1}}
+    changes = {
+        "group weight": {"group_weights": {3: 0.1}},
+        "factor of 2": {"alpha": 0.3},
+        "early stop": {"tol": 0.1},
+    }
     theirs = GroupRegressor(penalty, alpha=0.15, groups=groups).set_params(**changes.get(fault, {}))
     coef = theirs.fit(X * (groups != 1) if fault == "dropped group" else X, y).coef_
-    report = verify(GroupRegressor(penalty, alpha=0.15, groups=groups), X, y, coef=coef, intercept=theirs.intercept_)
+    report = verify(
+        GroupRegressor(penalty, alpha=0.15, groups=groups), X, y, coef=coef, intercept=theirs.intercept_
+    )
     assert report.passed == (fault == "none"), report
     assert report.passed or (report.verdict == "not optimal" and "FAILED" in str(report))
 
@@ -41,7 +47,9 @@ class WrongFold(GroupSCAD):
     fold = Fold(1.0, 1 / 3)
 
 
-@pytest.mark.parametrize("model", [InteractionRegressor(WrongTable(), alpha=0.1), GroupRegressor(WrongFold(), alpha=0.35)])
+@pytest.mark.parametrize(
+    "model", [InteractionRegressor(WrongTable(), alpha=0.1), GroupRegressor(WrongFold(), alpha=0.35)]
+)
 def test_a_slip_that_the_certificate_shares_is_caught(model, products):
     assert model.fit(*products).certificate_.converged
     assert not verify(model, *products).passed

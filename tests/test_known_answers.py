@@ -26,7 +26,9 @@ def close(actual, expected, atol=1e-9):
 @both_solvers
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 def test_interleaved_labels(solver, scale):
-    model = lasso(alpha=scale, groups=[1, 2, 1, 2], solver=solver).fit(H[:, :4], scale * H[:, :4] @ [3, 0, 4, 0])
+    model = lasso(alpha=scale, groups=[1, 2, 1, 2], solver=solver).fit(
+        H[:, :4], scale * H[:, :4] @ [3, 0, 4, 0]
+    )
     close(model.coef_ / scale, np.array([3, 0, 4, 0]) * (1 - np.sqrt(2) / 5))
     assert model.selected_ == [1]
     assert not model.coef_[[1, 3]].any()
@@ -84,7 +86,11 @@ def test_sizes_of_one():
     path = lasso(alphas=[1, 2]).path(X, y)
     assert path.alphas.tolist() == [2, 1]
     close(path.coefs, [[1], [2]])
-    for model in lasso(alpha=1), InteractionRegressor(alpha=1), InteractionRegressor(Pairwise(), alpha=1, solver="conic"):
+    for model in (
+        lasso(alpha=1),
+        InteractionRegressor(alpha=1),
+        InteractionRegressor(Pairwise(), alpha=1, solver="conic"),
+    ):
         assert model.fit(X, y).selected_ == ["a"]
         close(model.coef_, [2])
         assert model.summary()["term"].tolist() == ["a"]
@@ -98,7 +104,14 @@ def test_singleton_groups(solver):
 
 @pytest.mark.parametrize(
     ("penalty", "top"),
-    [(CAP(), 1 / 3), (CAP(np.inf), 1 / 3), (HierNet(), 1 / 3), (Pairwise(), 1 / 3), (Nested(), 1 / 2), (Contiguous(2), 1 / (1 + np.sqrt(2)))],
+    [
+        (CAP(), 1 / 3),
+        (CAP(np.inf), 1 / 3),
+        (HierNet(), 1 / 3),
+        (Pairwise(), 1 / 3),
+        (Nested(), 1 / 2),
+        (Contiguous(2), 1 / (1 + np.sqrt(2))),
+    ],
     ids=repr,
 )
 def test_pure_interaction(penalty, top):
@@ -114,16 +127,24 @@ def test_pure_interaction(penalty, top):
 def test_group_wider_than_n(standardize):
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((5, 8)), rng.standard_normal(5)
-    fast, conic = (lasso(alpha=0.05, groups=[0] * 8, solver=s, standardize=standardize).fit(X, y) for s in ("fast", "conic"))
+    fast, conic = (
+        lasso(alpha=0.05, groups=[0] * 8, solver=s, standardize=standardize).fit(X, y)
+        for s in ("fast", "conic")
+    )
     assert fast.coef_.all()
     close(fast.coef_, conic.coef_)
 
 
-@pytest.mark.parametrize("estimator", [GroupRegressor, InteractionRegressor, GroupClassifier, InteractionClassifier])
+@pytest.mark.parametrize(
+    "estimator", [GroupRegressor, InteractionRegressor, GroupClassifier, InteractionClassifier]
+)
 def test_row_weights(estimator, products):
     X, y = products
     y = y > 0 if "Classifier" in estimator.__name__ else y
-    weights, model = np.arange(120) % 4, estimator(alphas=8, alpha_min_ratio=0.1, groups=[0, 1, 2, 2, 3, 4], tol=1e-10)
+    weights, model = (
+        np.arange(120) % 4,
+        estimator(alphas=8, alpha_min_ratio=0.1, groups=[0, 1, 2, 2, 3, 4], tol=1e-10),
+    )
     weighted, repeated = model.path(X, y, weights), model.path(X.repeat(weights, axis=0), y.repeat(weights))
     close(weighted.alphas, repeated.alphas)
     close(weighted.coefs, repeated.coefs, 1e-7)
@@ -145,7 +166,9 @@ def test_no_leak_across_folds(estimator, products):
         seen.append(model.predict(X[:100]))
         return 0.0
 
-    model = estimator(formula="bs(a, df=5) + poly(b, 2) + c", alphas=[0.1], cv=[(range(100), range(100, 120))], scoring=spy)
+    model = estimator(
+        formula="bs(a, df=5) + poly(b, 2) + c", alphas=[0.1], cv=[(range(100), range(100, 120))], scoring=spy
+    )
     model.fit(X, y)
     model.fit(spoilt, y)
     assert seen[0].std() > 0.5
@@ -173,7 +196,9 @@ def test_levels_and_columns_at_predict():
         model.predict(X[["x", "f"]])
 
 
-@pytest.mark.parametrize("model", [GroupClassifier(), InteractionClassifier(HierarchicalSCAD(CAP()))], ids=repr)
+@pytest.mark.parametrize(
+    "model", [GroupClassifier(), InteractionClassifier(HierarchicalSCAD(CAP()))], ids=repr
+)
 @pytest.mark.parametrize("x", [[-3, -2, -1, 1, 2, 3], [-3, -2, 0, 0, 2, 3]], ids=["complete", "quasi"])
 def test_separation(model, x):
     X, y = np.array(x)[:, None], [0, 0, 0, 1, 1, 1]

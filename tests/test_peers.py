@@ -33,7 +33,9 @@ def test_grpreg_on_birthwt(shared, solver, number):
     X, case = pd.read_csv(shared / "data" / "birthwt.csv"), expected(shared, "grpreg-birthwt")[number]
     estimator, y = (GroupRegressor, X["bwt"]) if case["family"] == "gaussian" else (GroupClassifier, X["low"])
     formula = "poly(age, 3) + poly(lwt, 3) + race + smoke + ptl + ht + ui + ftv"
-    model = estimator(case["penalty"][2:].lower(), formula=formula, alphas=case["alphas"], alpha=1, solver=solver)
+    model = estimator(
+        case["penalty"][2:].lower(), formula=formula, alphas=case["alphas"], alpha=1, solver=solver
+    )
     path, columns = model.path(X, y), model.fit(X, y).terms_.matrix(X)
     design = np.c_[np.ones(len(y)), columns]
     for alpha, ours, theirs in zip(path.alphas, np.c_[path.intercepts, path.coefs], case["linear_predictor"]):

@@ -110,7 +110,9 @@ class FreeMainEffects:
         return cp.norm1(interactions)
 
 
-@pytest.mark.parametrize("penalty", [Lopsided(), ElasticNet(), FreeMainEffects()], ids=lambda p: type(p).__name__)
+@pytest.mark.parametrize(
+    "penalty", [Lopsided(), ElasticNet(), FreeMainEffects()], ids=lambda p: type(p).__name__
+)
 def test_a_class_with_only_an_expression_is_fitted(penalty, products, direct):
     X, y = products
     model = InteractionRegressor(penalty, alpha=0.1).fit(X, y)

@@ -11,24 +11,39 @@ from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier,
 from structsparse.penalties import CAP, Contiguous, GroupSCAD, HierarchicalSCAD, HierNet, Nested, Pairwise
 from structsparse.solvers.fast import screening
 
-PENALTIES = [CAP(), CAP(1.1), CAP(np.pi), CAP(20), HierNet(), HierNet(False), Pairwise(1.5), Contiguous(3), Nested(np.inf)]
+PENALTIES = [
+    CAP(),
+    CAP(1.1),
+    CAP(np.pi),
+    CAP(20),
+    HierNet(),
+    HierNet(False),
+    Pairwise(1.5),
+    Contiguous(3),
+    Nested(np.inf),
+]
 
 
 def solved(objective, constraints=()):
     problem = cp.Problem(cp.Minimize(objective), constraints)
-    problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9, max_step_fraction=0.8)
+    problem.solve(
+        solver=cp.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9, max_step_fraction=0.8
+    )
     assert problem.status == cp.OPTIMAL
     return problem.value
 
 
 @pytest.mark.parametrize(
-    ("penalty", "expected"), [("lasso", [0, 0.5, 1.5, 3]), ("scad", [0, 0.5, 2, 4]), ("mcp", [0, 0.75, 2.25, 4])]
+    ("penalty", "expected"),
+    [("lasso", [0, 0.5, 1.5, 3]), ("scad", [0, 0.5, 2, 4]), ("mcp", [0, 0.75, 2.25, 4])],
 )
 def test_thresholding_rules_on_an_orthonormal_design(penalty, expected):
     X = hadamard(8)[:, 1:5]
     y = X @ [0.5, 1.5, 2.5, 4]
     np.testing.assert_allclose(GroupRegressor(penalty, alpha=1).fit(X, y).coef_, expected, atol=1e-7)
-    np.testing.assert_allclose(GroupRegressor(penalty, alphas=[3, 1]).path(X, y).coefs[1], expected, atol=1e-7)
+    np.testing.assert_allclose(
+        GroupRegressor(penalty, alphas=[3, 1]).path(X, y).coefs[1], expected, atol=1e-7
+    )
 
 
 @pytest.mark.parametrize("steps", [0, 1, 2])
@@ -39,7 +54,9 @@ def test_lla_takes_exactly_the_steps_asked(steps, grouped):
     for _ in range(steps + 1):
         solved(cp.sum_squares(y - X @ coef - cp.Variable()) / 160 + weights @ norms)
         weights = np.clip((1.2 - norms.value) / 2, 0, 0.4)
-    model = GroupRegressor(groups=groups, standardize=False, group_weights=1, lla_steps=steps, alpha=0.4, alphas=[1, 0.4])
+    model = GroupRegressor(
+        groups=groups, standardize=False, group_weights=1, lla_steps=steps, alpha=0.4, alphas=[1, 0.4]
+    )
     np.testing.assert_allclose(model.fit(X, y).coef_, coef.value, atol=5e-5)
     np.testing.assert_allclose(model.path(X, y).coefs[1], model.coef_, atol=1e-6)
 
@@ -50,8 +67,13 @@ def test_certificates_along_a_path_are_true(n, width):
     X = rng.standard_normal((n, width)) + rng.standard_normal((n, 1))
     y, groups = X[:, :6].sum(axis=1) + rng.standard_normal(n), np.arange(width) // 3
     path = GroupRegressor(groups=groups, standardize=False, alphas=30).path(X, y)
-    for alpha, coef, intercept, certificate in zip(path.alphas, path.coefs, path.intercepts, path.certificates):
-        blocks, gradient = coef.reshape(-1, 3), (X.T @ (y - intercept - X @ coef) / n).reshape(-1, 3)
+    for alpha, coef, intercept, certificate in zip(
+        path.alphas, path.coefs, path.intercepts, path.certificates
+    ):
+        blocks, gradient = (
+            coef.reshape(-1, 3),
+            ((X - X.mean(axis=0)).T @ (y - intercept - X @ coef) / n).reshape(-1, 3),
+        )
         norms = np.linalg.norm(blocks, axis=1)
         pull = GroupSCAD().derivative(norms, alpha * 3**0.5)
         miss = np.linalg.norm(gradient - (pull / np.maximum(norms, 1e-300))[:, None] * blocks, axis=1)
@@ -62,7 +84,12 @@ def test_certificates_along_a_path_are_true(n, width):
 
 @pytest.mark.parametrize(
     "model",
-    [GroupRegressor("lasso"), GroupClassifier("lasso"), GroupRegressor("lasso", family="poisson"), *map(InteractionRegressor, PENALTIES[:6])],
+    [
+        GroupRegressor("lasso"),
+        GroupClassifier("lasso"),
+        GroupRegressor("lasso", family="poisson"),
+        *map(InteractionRegressor, PENALTIES[:6]),
+    ],
     ids=repr,
 )
 def test_the_duality_gap_bounds_the_excess_objective(model, products):
@@ -85,7 +112,9 @@ def test_alpha_max_is_the_dual_norm(penalty, products):
     assert path.n_selected[0] == 0 < path.n_selected[1]
 
 
-@pytest.mark.parametrize("penalty", [*PENALTIES, HierarchicalSCAD(CAP()), HierarchicalSCAD(HierNet())], ids=repr)
+@pytest.mark.parametrize(
+    "penalty", [*PENALTIES, HierarchicalSCAD(CAP()), HierarchicalSCAD(HierNet())], ids=repr
+)
 def test_paths_keep_the_declared_hierarchy(penalty):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((60, 25))
@@ -109,7 +138,9 @@ def test_other_losses(model, loss, products, direct):
     X, y = products[0], (products[1] > 0) * 1.0
     model.set_params(alpha=0.03).fit(X, y)
     D = X - model.center_
-    eta = model.intercept_ + D @ model.coef_ + np.einsum("ij,jk,ik->i", D, model.interaction_coef_.toarray(), D)
+    eta = (
+        model.intercept_ + D @ model.coef_ + np.einsum("ij,jk,ik->i", D, model.interaction_coef_.toarray(), D)
+    )
     assert model.interaction_coef_.nnz
     np.testing.assert_allclose(eta, direct(X, y, CAP().expression, 0.03, loss), atol=1e-4)
 
@@ -137,16 +168,29 @@ def test_weak_hierarchy_is_the_constrained_lasso_of_bien_et_al(products):
     plus, minus, theta = cp.Variable(6, nonneg=True), cp.Variable(6, nonneg=True), cp.Variable((6, 6))
     eta = cp.Variable() + X @ (plus - minus) + cp.sum(cp.multiply(X @ theta, X), axis=1) / 2
     constraints = [cp.diag(theta) == 0, cp.sum(cp.abs(theta), axis=1) <= plus + minus]
-    solved(cp.sum_squares(y - eta) / 240 + 0.05 * (cp.sum(plus + minus) + cp.sum(cp.abs(theta)) / 2), constraints)
-    np.testing.assert_allclose(InteractionRegressor(HierNet(strong=False), alpha=0.05).fit(X, y).predict(X), eta.value, atol=1e-6)
+    solved(
+        cp.sum_squares(y - eta) / 240 + 0.05 * (cp.sum(plus + minus) + cp.sum(cp.abs(theta)) / 2), constraints
+    )
+    np.testing.assert_allclose(
+        InteractionRegressor(HierNet(strong=False), alpha=0.05).fit(X, y).predict(X), eta.value, atol=1e-6
+    )
 
 
 def test_squares_pairs_and_a_free_covariate(products):
     X, y = np.c_[products[0][:, :3], np.arange(120) % 2], products[1] + products[0][:, 2] ** 2 / 4
     Z = (X - X.mean(axis=0)) / X.std(axis=0)
-    main, pairs, squares = cp.Variable(4), cp.Variable(3), cp.Variable(3)  # pairs 01, 02, 03; no square of 0/1
+    main, pairs, squares = (
+        cp.Variable(4),
+        cp.Variable(3),
+        cp.Variable(3),
+    )  # pairs 01, 02, 03; no square of 0/1
     eta = cp.Variable() + Z @ main + (Z[:, :1] * Z[:, 1:]) @ pairs + Z[:, :3] ** 2 @ squares
-    groups = [[pairs, squares[0]], [main[1], pairs[0], squares[1]], [main[2], pairs[1], squares[2]], [main[3], pairs[2]]]
+    groups = [
+        [pairs, squares[0]],
+        [main[1], pairs[0], squares[1]],
+        [main[2], pairs[1], squares[2]],
+        [main[3], pairs[2]],
+    ]
     penalty = sum(cp.norm(cp.hstack(group)) for group in groups) + cp.norm1(pairs) + cp.norm1(squares)
     solved(cp.sum_squares(y - eta) / 240 + 0.05 * penalty)
     model = InteractionRegressor(alpha=0.05, squares=True, pairs=[0], group_weights={0: 0}).fit(X, y)
@@ -157,10 +201,15 @@ def test_squares_pairs_and_a_free_covariate(products):
 def test_hierarchical_scad_and_refit_leave_no_shrinkage(products):
     X, y = products
     D = X - X.mean(axis=0)
-    for model in InteractionRegressor(HierarchicalSCAD(CAP()), alpha=0.12), InteractionRegressor(alpha=0.2, refit=True):
+    for model in (
+        InteractionRegressor(HierarchicalSCAD(CAP()), alpha=0.12),
+        InteractionRegressor(alpha=0.2, refit=True),
+    ):
         assert model.fit(X, y).selected_ == [0, 1, 2, (0, 1), (0, 2)]
         columns = np.c_[D[:, :3], D[:, :1] * D[:, 1:3]]
-        np.testing.assert_allclose(model.predict(X), LinearRegression().fit(columns, y).predict(columns), atol=1e-7)
+        np.testing.assert_allclose(
+            model.predict(X), LinearRegression().fit(columns, y).predict(columns), atol=1e-7
+        )
 
 
 def test_logistic_refit(products):

@@ -93,9 +93,9 @@ def _axes(
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """For a stack of blocks: the map to the new rows, its inverse transposed, their spreads, and the ranks."""
     count, size, n = blocks.shape
-    weighted = blocks * weights
-    gram = weighted @ blocks.mT if size <= n else None
-    sd = np.sqrt(np.vecdot(weighted, blocks) if gram is None else gram.diagonal(0, 1, 2))
+    weighted = blocks * np.sqrt(weights)
+    gram = weighted @ weighted.mT if size <= n else None
+    sd = np.sqrt(np.vecdot(weighted, weighted) if gram is None else gram.diagonal(0, 1, 2))
     if not np.isfinite(sd).all():
         raise ValueError("X has values too large to square. Rescale its columns.")
     varies = sd > 2 * _EPSILON * np.abs(means)
@@ -108,7 +108,7 @@ def _axes(
     # Squaring lost half of the digits, which matters where a block is nearly singular.
     hard = lengths[:, -1] <= 3e-3 * lengths[:, 0]
     if hard.any():
-        scaled = (blocks[hard] * inverse[hard, :, None] * np.sqrt(weights)).mT
+        scaled = (weighted[hard] * inverse[hard, :, None]).mT
         _, lengths[hard], axes[hard] = np.linalg.svd(np.linalg.qr(scaled, mode="r"), full_matrices=False)
     noise = np.maximum(1e-10 * lengths[:, 0], 2 * _EPSILON * np.linalg.norm(means * inverse, axis=1))
     kept = lengths > np.minimum(noise, 0.5)[:, None]

@@ -16,6 +16,7 @@ from .folds import CrossValidation
 from .paths import SEPARATION, Path, Run
 
 _ALPHAS_PER_ROUND = 6
+_FEW_COLUMNS = 200
 _LOWEST_RATIO = 1e-6
 
 
@@ -47,7 +48,9 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
     model, pending = run.model, run.grid()
     generated = isinstance(model.alphas, Integral)
     validation = CrossValidation(model, run.sample, cv_groups) if rule in criteria.CROSS_VALIDATED else None
-    stepwise = generated and (model._stops_early or run.settings.conic)
+    # Watching the validation error on the way has its own cost, which pays only where small alphas are dear.
+    large = run.basis.problem.design.n_columns > min(_FEW_COLUMNS, len(run.sample.rows) / 2)
+    stepwise = generated and ((model._stops_early and large) or run.settings.conic)
     alphas, null, crowded = np.empty(0), run.solver.null, False
     values: list[float] = []
     with _progress(run, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
