@@ -63,9 +63,7 @@ def penalties() -> None:
 
 
 def sizes() -> None:
-    print(
-        "| n | p | Correlation | Seconds | Alphas | Terms | Worst kkt | Peak (GB) |\n|---|---|---|---|---|---|---|---|"
-    )
+    print("| n | p | Correlation | Seconds | Alphas | Terms | Worst kkt | Peak (GB) |\n" + "|---" * 8 + "|")
     for n, p, rho in SIZES:
         with ProcessPoolExecutor(1) as process:
             seconds, alphas, terms, kkt, peak = process.submit(interaction_path, CAP(), n, p, rho).result()

@@ -1,9 +1,11 @@
 """Array types, and index arithmetic on blocks of consecutive entries."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]  # of floats; NumPy's stubs lose the precision in mixed arithmetic
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]

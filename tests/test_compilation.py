@@ -12,7 +12,7 @@ import pytest
 
 from structsparse.solvers import kernels
 
-# Calls a kernel that inlines a helper from another file. `package` holds only the kernels and what they import.
+# Calls a kernel that inlines a helper from another file. `package` is a copy of the kernels.
 PROBE = """
 import numpy as np
 from package.solvers.kernels.group_checks import penalty_value as kernel

@@ -38,12 +38,12 @@ def local_shape(problem: Problem, solver: Solver, point: Point, alpha: float) ->
 
 
 def _by_contraction(solver: Solver, point: Point, alpha: float, columns: Floats) -> int:
-    """Overlapping norms have kinks on the support too. LLA steps contract at a minimum and expand at a saddle."""
+    """Overlapping norms have kinks on the support too. But LLA steps contract only at a minimum."""
     if len(point.coef) == 0:
         return 1
     direction, rate = np.random.default_rng(0).standard_normal(len(point.coef)) * point.coef, 0.0
     for _ in range(20):
-        size = _PROBE * min(alpha, np.linalg.norm(point.coef)) or _PROBE
+        size = _PROBE * min(alpha, float(np.linalg.norm(point.coef))) or _PROBE
         probe = replace(point, coef=point.coef + size * direction / np.linalg.norm(direction))
         image = solver.solve(alpha, probe, tight=True).point
         if not np.array_equal(image.terms, point.terms):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from ..solvers.problem import has_fast_solver
 from .bases import Basis
 from .coefficients import Coefficients
 from .criteria import RULES
-from .paths import SEPARATION, Path, Run
+from .paths import SEPARATION, Path, Run, misses
 from .sample import Sample, per_row
 from .selection import choose_alpha, plain_path, warn_of_misses
 from .summary import summarise
@@ -80,7 +80,7 @@ class SparseModel(BaseEstimator):
     _wide_ratio: ClassVar[float]  # the default lower end of the path when columns outnumber rows
     _saturation: ClassVar[float]  # a path ends at this share of the deviance of its first crowded fit
     _stops_early: ClassVar[bool]  # whether small alphas cost enough to watch the validation error on the way
-    _default_offset = None  # scorers cannot pass a fold's offset
+    _default_offset = cast(Floats | None, None)  # scorers cannot pass a fold's offset
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cv_groups: Any = None
@@ -102,8 +102,8 @@ class SparseModel(BaseEstimator):
             if stop.unbounded:
                 message = f"At alpha={self.alpha:.4g} {SEPARATION}. Use a larger alpha or a convex penalty."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
-            elif not stop.reported.certificate.converged:
-                warn_of_misses({"the fit": ((self.alpha, stop.reported.certificate.kkt),)}, run)
+            else:
+                warn_of_misses({"the fit": misses([stop])}, run)
         fit = stop.reported
         self.terms_, self.alpha_, self.certificate_ = sample.terms, fit.alpha, fit.certificate
         self.selected_, self.n_iter_ = run.basis.names(fit.point.terms), max(1, fit.n_iter)

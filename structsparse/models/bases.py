@@ -69,20 +69,19 @@ class GroupBasis(Basis):
         self.problem = Problem(Design(rows, start, spread, weights), self.loss, penalty)
 
     def _stacked(self, points: Sequence[Point]) -> tuple[Floats, Floats]:
-        start, standard = self.scaling.start, np.zeros((self.scaling.start[-1], len(points)))
-        terms, sizes = (
-            np.concatenate(parts) for parts in zip(*((point.terms, point.sizes) for point in points))
+        start, values = self.scaling.start, np.concatenate([point.coef for point in points])
+        terms = np.concatenate([point.terms for point in points])
+        rows = spans(start[terms + 1], self.problem.design.sizes[terms])[1]
+        ends = starts_of(np.array([len(point.coef) for point in points]))
+        coefs = (
+            sparse.csr_array((values, rows, ends), shape=(len(points), start[-1])) @ self.scaling.to_original
         )
-        which = np.repeat(np.arange(len(points)), [len(point.coef) for point in points])
-        standard[spans(start[terms + 1], sizes)[1], which] = np.concatenate([point.coef for point in points])
-        coefs = (self.scaling.to_original.T @ standard).T
-        return np.array(
-            [point.intercept for point in points]
-        ) + self.shift - coefs @ self.scaling.center, coefs
+        intercepts = np.array([point.intercept for point in points]) + self.shift
+        return intercepts - coefs @ self.scaling.center, coefs.toarray()
 
     def coefficients(self, points: Sequence[Point]) -> list[Coefficients]:
         intercepts, coefs = self._stacked(points)
-        return [Coefficients(*pair) for pair in zip(intercepts.tolist(), np.ascontiguousarray(coefs))]
+        return [Coefficients(*pair) for pair in zip(intercepts.tolist(), coefs)]
 
     def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
         intercepts, coefs = self._stacked(points)
@@ -92,7 +91,7 @@ class GroupBasis(Basis):
         design = self.problem.design
         coef = (self.scaling.to_standard @ coefficients.coef)[design.start[1] :]
         selected = block_norms(coef, design.sizes) > 0
-        intercept = coefficients.intercept - self.shift + coefficients.coef @ self.scaling.center
+        intercept = coefficients.intercept - self.shift + float(coefficients.coef @ self.scaling.center)
         return Point(
             np.flatnonzero(selected),
             design.sizes[selected],
@@ -212,7 +211,7 @@ def candidate_pairs(pairs: Iterable, labels: list) -> Layout:
         if isinstance(item, list | np.ndarray) or (isinstance(item, tuple) and item not in position):
             if len(item) != 2 or item[0] == item[1]:
                 raise ValueError(
-                    f"pairs has {item!r}, which is not two different variables. For squares, set squares=True."
+                    f"pairs has {item!r}, which is not two variables. For squares, set squares=True."
                 )
             found.append(np.array([[find(item[0]), find(item[1])]]))
         else:

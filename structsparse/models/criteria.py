@@ -20,7 +20,15 @@ def best_index(errors: Floats, standard_errors: Floats | None = None) -> int:
     return int(np.argmax(errors <= errors[best] + slack))
 
 
-def has_turned_up(alphas: Floats, fold_errors: Floats) -> bool:
+def reason_to_end(alphas: Floats, fold_errors: Floats, crowded: bool) -> str | None:
+    if _has_turned_up(alphas, fold_errors):
+        return "validation error rose"
+    errors = fold_errors.mean(axis=0)
+    gain = errors[:-4].min(initial=np.inf) - errors.min()
+    return "saturation" if crowded and gain <= 1e-3 * abs(errors.min()) else None
+
+
+def _has_turned_up(alphas: Floats, fold_errors: Floats) -> bool:
     """Whether alpha is well below its best value, and the last few errors are all clearly above the best."""
     best = best_index(fold_errors.mean(axis=0))
     if alphas[-1] > 0.6 * alphas[best] or len(alphas) - best <= 3 or len(fold_errors) < 2:
@@ -37,7 +45,7 @@ def degrees_of_freedom(basis: Basis, solution: Solution) -> int:
 
 
 def information(rule: str, basis: Basis, solution: Solution, null: Solution) -> float:
-    """-2 log likelihood + cost * df * n / (n - df - 1). The last factor keeps a saturated fit from winning."""
+    """-2 log likelihood + cost * df * n / (n - df - 1). The last factor bars a saturated fit."""
     n, df = basis.total_weight, degrees_of_freedom(basis, solution)
     if df >= n - 1:
         return np.inf
@@ -50,11 +58,6 @@ def information(rule: str, basis: Basis, solution: Solution, null: Solution) -> 
         chosen = min(chosen, terms // 2)  # the count of subsets falls again past the middle
         value += 2 * _EBIC_GAMMA * (gammaln(terms + 1) - gammaln(chosen + 1) - gammaln(terms - chosen + 1))
     return float(value)
-
-
-def has_levelled(errors: Floats) -> bool:
-    """Whether the last few alphas gained less than a thousandth of the error."""
-    return len(errors) > 4 and errors[:-4].min() - errors.min() <= 1e-3 * abs(errors.min())
 
 
 def is_crowded(basis: Basis, solution: Solution) -> bool:

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from ..arrays import Floats, Ints
 from ..solvers.records import Solution
-from .paths import Run
+from .paths import Misses, Run, misses
 from .sample import Sample, take_rows
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Fold(NamedTuple):
     train: Ints
     test: Ints
     errors: Floats
-    missed: tuple[tuple[float, float], ...] = ()  # (alpha, kkt) of each fit that is not certified
+    missed: Misses = ()
     last: Solution | None = None
     ended: bool = False
 
@@ -52,6 +52,9 @@ class CrossValidation:
     @property
     def fold_errors(self) -> Floats:
         return np.array([fold.errors for fold in self.folds])
+
+    def misses(self) -> dict[str, Misses]:
+        return {f"fold {number}": fold.missed for number, fold in enumerate(self.folds)}
 
     def curve(self) -> tuple[Floats, Floats]:
         """The mean error, with folds weighted by their held-out rows, and its standard error."""
@@ -85,12 +88,10 @@ def _advance(model: "SparseModel", sample: Sample, fold: Fold, alphas: Floats) -
         return fold._replace(errors=np.pad(fold.errors, (0, len(alphas)), "edge"))
     run = Run(model, sample.training(fold.train), len(alphas), fold.last)
     run.advance(alphas)
-    fits = [stop.reported for stop in run.stops]
-    fallback = [] if fits or len(fold.errors) else [run.solver.null]
-    errors = np.r_[fold.errors, _errors(run, fits or fallback, fold.test) if fits or fallback else []]
-    missed = tuple((fit.alpha, fit.certificate.kkt) for fit in fits if not fit.certificate.converged)
+    fits = [stop.reported for stop in run.stops] or [run.solver.null] * (fold.last is None)
+    errors = np.r_[fold.errors, _errors(run, fits, fold.test) if fits else []]
     errors = np.pad(errors, (0, len(fold.errors) + len(alphas) - len(errors)), "edge")
-    return Fold(fold.train, fold.test, errors, fold.missed + missed, run.last, run.end is not None)
+    return Fold(fold.train, fold.test, errors, fold.missed + misses(run.stops), run.last, run.end is not None)
 
 
 def _errors(run: Run, fits: list[Solution], test: Ints) -> Floats:

@@ -42,6 +42,15 @@ class Path:
     standard_errors: Floats | None = None
 
 
+Misses = tuple[tuple[float, float], ...]
+
+
+def misses(stops: list[Stop]) -> Misses:
+    """(alpha, kkt) of each fit that is not certified."""
+    fits = (stop.reported for stop in stops)
+    return tuple((fit.alpha, fit.certificate.kkt) for fit in fits if not fit.certificate.converged)
+
+
 class Run:
     """A model's path on a sample, which can be continued."""
 
@@ -67,6 +76,10 @@ class Run:
             raise ValueError(f"With the unpenalised terms alone, {SEPARATION}. Give them a positive weight.")
         return solver
 
+    @property
+    def alphas(self) -> Floats:
+        return np.array([stop.penalised.alpha for stop in self.stops])
+
     def release(self) -> None:
         """Free a large design while the folds run. It is rebuilt on demand."""
         if "basis" in vars(self) and self.basis.problem.design.rows.nbytes > 100e6:
@@ -78,7 +91,7 @@ class Run:
         if not isinstance(alphas, Integral):
             return np.sort(np.asarray(alphas, dtype=float))[::-1]
         if ratio is None:
-            ratio = self.model._wide_ratio if len(self.sample.rows) < design.n_columns else 1e-4
+            ratio = self.model._wide_ratio if len(self.sample.rows) <= design.n_columns else 1e-4
         return (self.solver.alpha_max or 1.0) * np.geomspace(1, ratio, int(alphas))
 
     def advance(self, alphas: Floats, after_each: Callable[[Stop], str | None] | None = None) -> None:
@@ -104,7 +117,7 @@ class Run:
         solutions = [stop.reported for stop in self.stops]
         fits = self.basis.coefficients([solution.point for solution in solutions])
         return Path(
-            alphas=np.array([solution.alpha for solution in solutions]),
+            alphas=self.alphas,
             coefs=np.array([fit.coef for fit in fits]),
             intercepts=np.array([fit.intercept for fit in fits]),
             certificates=[solution.certificate for solution in solutions],

@@ -70,11 +70,13 @@ class Classifier(ClassifierMixin, SparseModel):
         classes = getattr(self, "classes_", np.unique(y))
         if len(classes) > 2:
             raise ValueError(
-                f"Only binary classification is supported, but y has {len(classes)} classes: {classes[:5].tolist()}."
+                f"Only binary classification is supported, but y has {len(classes)} classes: "
+                f"{classes[:5].tolist()}."
             )
         if len(classes) < 2 or not np.isin(y, classes).all():
             raise ValueError(
-                f"y must have two classes, but has the {len(np.unique(y))} class(es) {np.unique(y)[:5].tolist()}."
+                f"y must have two classes, but has the {len(np.unique(y))} class(es) "
+                f"{np.unique(y)[:5].tolist()}."
             )
         self.classes_ = classes
         return (y == classes[1]).astype(float)

@@ -91,7 +91,7 @@ def _gather(sample: Sample, columns: Ints) -> Floats:
 def _axes(
     blocks: Floats, weights: Floats, means: Floats, mode: str | bool
 ) -> tuple[Floats, Floats, Floats, Ints]:
-    """For a stack of blocks: the map to the new rows, its inverse transposed, their spreads, and the ranks."""
+    """Per block: the map to the new rows, its inverse transposed, their spreads, and the rank."""
     count, size, n = blocks.shape
     weighted = blocks * np.sqrt(weights)
     gram = weighted @ weighted.mT if size <= n else None

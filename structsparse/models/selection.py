@@ -13,7 +13,7 @@ from ..arrays import Floats
 from ..solvers.path import Stop
 from . import criteria
 from .folds import CrossValidation
-from .paths import SEPARATION, Path, Run
+from .paths import SEPARATION, Misses, Path, Run, misses
 
 _ALPHAS_PER_ROUND = 6
 _FEW_COLUMNS = 200
@@ -39,19 +39,16 @@ def plain_path(run: Run) -> Path:
     if run.end in ("separation", "size limit"):
         reason = SEPARATION if run.end == "separation" else "the next fit is past the solver's size limit"
         warnings.warn(f"The path ends after alpha={path.alphas[-1]:.4g}: {reason}.", stacklevel=3)
-    warn_of_misses({"the path": _misses(run)}, run)
+    warn_of_misses({"the path": misses(run.stops)}, run)
     return path
 
 
 def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
     """Run the path, past the end of a generated grid while the last alpha is the best, and pick one."""
-    model, pending = run.model, run.grid()
+    model, pending, null = run.model, run.grid(), run.solver.null
     generated = isinstance(model.alphas, Integral)
     validation = CrossValidation(model, run.sample, cv_groups) if rule in criteria.CROSS_VALIDATED else None
-    # Watching the validation error on the way has its own cost, which pays only where small alphas are dear.
-    large = run.basis.problem.design.n_columns > min(_FEW_COLUMNS, len(run.sample.rows) / 2)
-    stepwise = generated and ((model._stops_early and large) or run.settings.conic)
-    alphas, null, crowded = np.empty(0), run.solver.null, False
+    watched = generated and bool(validation) and _is_dear(run)
     values: list[float] = []
     with _progress(run, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
 
@@ -62,39 +59,34 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
             full = np.inf in values[-1:] or criteria.is_all_but_separated(run.basis, stop.penalised, null)
             return "saturation" if generated and full else None
 
-        while len(pending):
-            batch, pending = np.split(
-                pending, [_ALPHAS_PER_ROUND // (1 + crowded) if stepwise else len(pending)]
-            )
+        crowded = False
+        while len(pending) and not run.end:
+            size = _ALPHAS_PER_ROUND // (1 + crowded) if watched else len(pending)
+            done, (batch, pending) = len(run.stops), np.split(pending, [size])
             run.advance(batch, after_each)
-            if len(run.stops) == len(alphas):
+            if len(run.stops) == done:
                 break
-            batch = batch[: len(run.stops) - len(alphas)]
-            alphas = np.r_[alphas, batch]
             crowded = criteria.is_crowded(run.basis, run.stops[-1].penalised)
             if validation:
-                if not stepwise:
+                if not watched:
                     run.release()
-                validation.advance(batch, progress)
+                validation.advance(run.alphas[done:], progress)
             errors, spread = validation.curve() if validation else (np.array(values), None)
-            best = criteria.best_index(errors)
-            if run.end or not generated:
-                break
-            if stepwise and validation and len(pending):
-                if criteria.has_turned_up(alphas, validation.fold_errors):
-                    run.end = "validation error rose"
-                elif crowded and criteria.has_levelled(errors):
-                    run.end = "saturation"
-            if run.end:
-                break
-            if not len(pending) and best == len(alphas) - 1:
-                pending = _extension(alphas)
+            if validation and watched and len(pending):
+                run.end = run.end or criteria.reason_to_end(run.alphas, validation.fold_errors, crowded)
+            if generated and not len(pending) and criteria.best_index(errors) == len(errors) - 1:
+                pending = _extension(run.alphas)
     path = replace(run.record(), criterion=_criterion(model, rule), errors=errors, standard_errors=spread)
     chosen = run.stops[criteria.best_index(errors, spread if rule == "cv-1se" else None)]
     exact = run.exact(chosen.penalised.alpha, chosen.penalised)
-    folds = {f"fold {i}": fold.missed for i, fold in enumerate(validation.folds if validation else [])}
-    warn_of_misses({"the path": _misses(run), **folds}, run)
+    warn_of_misses({"the path": misses(run.stops), **(validation.misses() if validation else {})}, run)
     return exact if exact.reported.certificate.converged else chosen, path
+
+
+def _is_dear(run: Run) -> bool:
+    """Whether small alphas cost more than pausing to look at the validation error on the way does."""
+    large = run.basis.problem.design.n_columns > min(_FEW_COLUMNS, len(run.sample.rows) / 2)
+    return run.settings.conic or (run.model._stops_early and large)
 
 
 def _extension(alphas: Floats) -> Floats:
@@ -123,15 +115,10 @@ def _progress(run: Run, total: int) -> tqdm:
     )
 
 
-def _misses(run: Run) -> tuple[tuple[float, float], ...]:
-    fits = (stop.reported for stop in run.stops)
-    return tuple((fit.alpha, fit.certificate.kkt) for fit in fits if not fit.certificate.converged)
-
-
-def warn_of_misses(misses: dict[str, tuple[tuple[float, float], ...]], run: Run) -> None:
-    """One warning for all the fits, given as (alpha, kkt), that missed the tolerance."""
+def warn_of_misses(places: dict[str, Misses], run: Run) -> None:
+    """One warning for all the fits that missed the tolerance."""
     reports = []
-    for place, fits in misses.items():
+    for place, fits in places.items():
         if fits:
             alphas, residuals = zip(*fits)
             which = (
@@ -142,8 +129,8 @@ def warn_of_misses(misses: dict[str, tuple[tuple[float, float], ...]], run: Run)
             reports.append(f"{place} at {which} (kkt {max(residuals):.2g})")
     if reports:
         warnings.warn(
-            f"Not certified to tol={run.settings.tol:g} with max_iter={run.settings.max_iter}: {'; '.join(reports)}. "
-            "Raise max_iter or alpha, or standardise the columns.",
+            f"Not certified to tol={run.settings.tol:g} with max_iter={run.settings.max_iter}: "
+            f"{'; '.join(reports)}. Raise max_iter or alpha, or standardise the columns.",
             ConvergenceWarning,
             stacklevel=4,
         )

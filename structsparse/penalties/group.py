@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
@@ -123,7 +124,7 @@ def weights_by_label(given: float | Mapping | None, labels: list, default: Float
     if isinstance(given, Real):
         weights[:] = given
     elif given is not None:
-        if not hasattr(given, "items"):
+        if not isinstance(given, Mapping | pd.Series):
             raise ValueError(f"group_weights must be a number or a mapping by label, not {given!r}.")
         position = {label: index for index, label in enumerate(labels)}
         for label, weight in given.items():

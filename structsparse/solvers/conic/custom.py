@@ -56,7 +56,9 @@ class CustomSolver:
         gap = np.nan
         if program.homogeneous:
             shrinkage = min(1, alpha / (self._dual_norm(gradient) or alpha or 1))
-            gap = loss.fenchel_gap(loss.mean(eta), shrinkage) + abs(penalty - shrinkage * gradient @ coef)
+            gap = loss.fenchel_gap(loss.mean(eta), shrinkage) + abs(
+                penalty - shrinkage * float(gradient @ coef)
+            )
             gap /= value + penalty or 1
         kkt = float(worst / self._scale)
         return Solution(point, alpha, Certificate(kkt <= self._tol, kkt, float(gap)), value, 0)

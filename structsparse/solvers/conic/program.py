@@ -114,7 +114,7 @@ class ConicProgram:
             solve(cp.Problem(cp.Minimize(self.parts(cp.Constant(size * probe))[0].norms[0]))) / size
             for size in (0.01, 100)
         ]
-        return bool(np.isclose(*values, rtol=1e-6))
+        return bool(np.isclose(values[0], values[1], rtol=1e-6))
 
     def slopes(self, alpha: float, anchor: Point) -> list[Floats]:
         """The weight of each norm in the tangent penalty at the anchor."""
@@ -177,7 +177,8 @@ class ConicProgram:
                 )
                 current = z.value
         for _ in range(_MAX_NEWTON_STEPS):
-            solve(cp.Problem(cp.Minimize(self._quadratic_model(rows, z, current) + penalty)))
+            model, size = self._quadratic_model(rows, z, current)
+            solve(cp.Problem(cp.Minimize(model + penalty / size)))
             step, limit = z.value - current, np.inf if loss.quadratic else objective(current) * (1 + 1e-12)
             while (
                 not loss.quadratic and not objective(current + step) <= limit and np.abs(step).max() > 1e-14
@@ -188,7 +189,7 @@ class ConicProgram:
                 break
         # Clarabel returns no exact zero. Clear rounding noise, and larger terms if that lowers the objective.
         magnitudes, best, cleared = block_norms(current[:width], self.sizes), np.inf, None
-        for threshold in (1e-11, 1e-9, 1e-7, 1e-5):
+        for threshold in (1e-10, 1e-9, 1e-7, 1e-5):
             kept = self._with_parents(magnitudes > threshold, magnitudes)
             if cleared is None or (kept != cleared).any():
                 values = current * np.r_[np.repeat(kept, self.sizes), self.design.has_intercept]
@@ -201,16 +202,17 @@ class ConicProgram:
             self.terms[selected], self.sizes[selected], coef[np.repeat(selected, self.sizes)], intercept
         )
 
-    def _quadratic_model(self, rows: Floats, z: cp.Variable, current: Floats) -> cp.Expression:
-        """The loss to second order around `current`; for least squares, the loss itself."""
+    def _quadratic_model(self, rows: Floats, z: cp.Variable, current: Floats) -> tuple[cp.Expression, float]:
+        """The loss to second order around `current`, divided by its mean curvature; and that curvature."""
         loss, predictor = self.loss, current @ rows
         mean = loss.mean(loss.offset + self.unit * predictor)
         variance = np.maximum(loss.variance(mean), 1e-12)
         stacked = np.vstack([rows, predictor + (loss.y - mean) / (variance * self.unit)]).T
-        stacked *= np.sqrt(loss.weights * variance)[:, None]
+        size = float(loss.weights @ variance)
+        stacked *= np.sqrt(loss.weights * variance / size)[:, None]
         if len(stacked) > len(rows):
-            stacked = np.linalg.qr(stacked, mode="r")[: len(rows)]
-        return cp.sum_squares(stacked[:, :-1] @ z - stacked[:, -1]) / 2
+            stacked = np.asarray(np.linalg.qr(stacked, mode="r"))[: len(rows)]
+        return cp.sum_squares(stacked[:, :-1] @ z - stacked[:, -1]) / 2, size
 
     def _with_parents(self, kept: Mask, magnitudes: Floats) -> Mask:
         """A parent may be tiny but not zero: keep those that the hierarchy calls for."""

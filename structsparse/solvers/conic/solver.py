@@ -16,8 +16,8 @@ class ConicSolver:
         self.assess = checker.assess
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
-        # At alpha_max itself the optimum is degenerate, which is where an interior-point method is least exact.
-        at_top = 1 <= alpha / (self.alpha_max or alpha or 1) * (1 + 1e-12) <= 1 + 2e-12
+        # At alpha_max the optimum is degenerate, which is where an interior-point method is least exact.
+        at_top = abs(alpha - self.alpha_max) <= 1e-12 * self.alpha_max
         point = self.null.point if at_top else self._program.minimise(alpha, anchor)
         return replace(self.assess(point, alpha, anchor), n_iter=1)
 

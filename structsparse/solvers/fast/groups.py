@@ -18,7 +18,7 @@ _WIDEST_NEWTON_STEP = 3000
 
 
 class GroupSolver(WorkingSetSolver):
-    """Blocks are the design's own: the intercept, then the groups. `n_fits` is how many alphas will follow."""
+    """Blocks are the design's own: the intercept, then the groups. `n_fits` alphas will follow."""
 
     def __init__(
         self, design: Design, loss: Loss, penalty: GroupPenalty, tol: float, max_iter: int, n_fits: int = 1
@@ -45,7 +45,8 @@ class GroupSolver(WorkingSetSolver):
         if loss.quadratic:
             self._bound[:] = self._spread
         self._score = np.zeros(len(self._sizes))  # at or above each group's gradient norm
-        self._watched = 1.0
+        self._watched = 1.0  # the share of its level above which an outsider's gradient is kept exact
+        self._swept = 0  # sweeps at this alpha since the last Newton step
         super().__init__(loss, penalty.fold, tol, max_iter)
 
     def rivals(self, count: int) -> Ints:

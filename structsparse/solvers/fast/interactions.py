@@ -12,6 +12,7 @@ from ..designs import InteractionDesign
 from ..kernels.fista import fista
 from ..losses import Loss
 from ..records import Point
+from ..unpenalised import newton_step
 from .prox import Prox
 from .screening import ProductScreen
 from .store import ColumnStore
@@ -19,6 +20,7 @@ from .working_set import WORK_PER_CALL, WorkingSetSolver
 
 _LARGEST_DROP = 0.7  # of alpha in one go: a longer one floods the screen with candidates
 _LOOKAHEAD = 0.88  # the screen also lists the candidates for an alpha this much lower
+_MAX_STEPS = 10_000  # of FISTA, between exact gradients
 _SWEEPS = (8, 16, 32, 64, 128, 256, 512, 2048)  # of a prox, between looks at the residual
 
 
@@ -47,9 +49,12 @@ class InteractionSolver(WorkingSetSolver):
             (penalty.base, penalty.scad.fold) if isinstance(penalty, HierarchicalSCAD) else (penalty, CONVEX)
         )
         self._design, self._base = design, base
+        self._variance = self._last_variance = (
+            float(loss.variance(np.array([loss.weights @ loss.y]))[0]) or 1.0
+        )
         self._store, self._products = ColumnStore(design, base, loss.weights), ProductScreen(design)
         self._store.append(np.flatnonzero((design.weights == 0) & (design.sizes > 0)))
-        self._prox = Prox(design, base, self._store.keys, self._store.spread)
+        self._prox = Prox(design, base, self._store.keys, self._store.spread, self._variance)
         self._anchor: Point | None = None
         self._field: _Field | None = None
         self._lipschitz, self._trail, self.coef = np.ones(1), [], np.empty(0)
@@ -76,7 +81,10 @@ class InteractionSolver(WorkingSetSolver):
         self.rows, self.start, self.members = store.rows, store.start, np.arange(len(store.keys))
         self.coef, self.gradient = relaid(self.coef), np.zeros(store.width)
         self._trail = [(alpha, relaid(coef)) for alpha, coef in self._trail]
-        self._prox, self._field = Prox(self._design, self._base, store.keys, store.spread), None
+        self._prox, self._field = (
+            Prox(self._design, self._base, store.keys, store.spread, self._variance),
+            None,
+        )
         self._prox.inherit(donor, positions(donor.keys, store.keys))
         self._anchor_norms = None if self._anchor is None else self._norms(store.lay_out(self._anchor))
 
@@ -175,7 +183,7 @@ class InteractionSolver(WorkingSetSolver):
         keys = layout.keys
         outside = (positions(store.keys, keys) < 0).nonzero()[0]
         spreads = np.concatenate([store.spread, design.typical_spread(layout.take(outside))])
-        prox = Prox(design, self._base, np.concatenate([store.keys, keys[outside]]), spreads)
+        prox = Prox(design, self._base, np.concatenate([store.keys, keys[outside]]), spreads, self._variance)
         prox.inherit(self._prox, np.arange(len(prox.keys)))
         return _Field(prox, gradients[source[outside]])
 
@@ -223,31 +231,23 @@ class InteractionSolver(WorkingSetSolver):
         else:
             rows = store.singles()
         work = width * min(width, n) + 300 * len(prox.table.member) + 300
+        self._lipschitz *= curvature.sum() / self._last_variance
+        self._last_variance = curvature.sum()
         self._weigh(prox, self._alpha)
+        budget = min(max_passes, _MAX_STEPS, max(40, int(WORK_PER_CALL / work)))
         steps = fista(
-            *(
-                prox.table,
-                prox.ascent,
-                self.start,
-                prox.metric,
-                self._lipschitz,
-                gram,
-                rows,
-                curvature,
-                self.coef,
-            ),
-            *(
-                self.gradient,
-                self._alpha,
-                *self._shape,
-                accuracy,
-                min(max_passes, max(40, int(WORK_PER_CALL / work))),
-            ),
+            *(prox.table, prox.ascent, self.start, prox.metric, self._lipschitz, gram, rows, curvature),
+            *(self.coef, self.gradient, self._alpha, *self._shape, accuracy, budget),
         )
         kept = np.ones(len(self.members))
-        kept[prox.dust(self._norms(self.coef), 3 * accuracy)] = 0
+        kept[prox.dust(self._norms(self.coef), 3 * accuracy / self._lipschitz[0])] = 0
         self.coef *= kept.repeat(store.sizes)
         self._evaluate()
+        if steps == budget < max_passes and len(flat := self._flat_rows()[1]) > 1:
+            # Unshrunk terms have no penalty to help their conditioning, but they can be solved for.
+            coef = self.coef.copy()
+            coef[flat] += newton_step(self.rows[flat], self.loss, self._eta)
+            self._try(coef)
         return steps
 
     def _flat_rows(self) -> tuple[Ints, Ints]:

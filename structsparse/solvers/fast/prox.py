@@ -11,9 +11,14 @@ from .working_set import WORK_PER_CALL
 
 
 class Prox:
-    """keys[0] is the intercept, which is in no group. `metric` is the inverse of each term's step size."""
+    """keys[0] is the intercept, which is in no group.
 
-    def __init__(self, design: InteractionDesign, penalty: NormSum, keys: Ints, spread: Floats) -> None:
+    `metric`, the inverse of a term's step size, is its columns' spread times the loss's typical variance.
+    """
+
+    def __init__(
+        self, design: InteractionDesign, penalty: NormSum, keys: Ints, spread: Floats, variance: float
+    ) -> None:
         layout = design.layout(keys[1:])
         table = penalty.table(layout)
         if design.has_free_terms:
@@ -21,7 +26,7 @@ class Prox:
         self.keys = keys
         self.table = table._replace(member=table.member + 1, own=np.concatenate([[0.0], table.own]))
         # Rounded to powers of 8: within a group, equal step sizes give the projections a closed form.
-        self.metric = 8.0 ** np.rint(np.log2(np.where(spread > 0, spread, 1)) / 3)
+        self.metric = variance * 8.0 ** np.rint(np.log2(np.where(spread > 0, spread, 1)) / 3)
         self.ascent = Ascent.on(self.table, 1 / self.metric)
 
     def inherit(self, other: "Prox", positions: Ints) -> None:
@@ -66,7 +71,7 @@ class Prox:
         return float(max((shares * by_own).max(), by_groups.max(initial=0)))
 
     def dual_norm(self, gradients: Floats, alpha: float) -> float:
-        """Dinkelbach's iteration from a lower bound: gradients @ x / P(x), for x the prox, rises to the norm."""
+        """Dinkelbach's iteration from below: gradients @ x / P(x), for x the prox, rises to the norm."""
         self.weigh(gradients, 1.0, CONVEX)
         gradients = gradients * (np.add(*self.prices()) > 0)
         while True:
@@ -79,7 +84,7 @@ class Prox:
             alpha = ratio
 
     def dust(self, magnitudes: Floats, accuracy: float) -> Ints:
-        """The members of the groups that are all but zero. Groups that are zero only jointly never get there."""
+        """The members of groups that are all but zero. Groups that vanish only jointly never get there."""
         table = self.table
         small = np.maximum.reduceat((magnitudes * self.metric)[table.member], table.start[:-1]) < accuracy
         return table.member[

@@ -34,7 +34,7 @@ class ProductScreen:
             np.divide(self._rows.T, self._unit, out=self._singles, casting="same_kind")
 
     def candidates(self, residual: Floats, threshold: float) -> tuple[Ints, Floats]:
-        """Keys, and upper bounds on gradient norms, of all main effects and of the products above the threshold."""
+        """All main effects and the products above the threshold: keys, and bounds on gradient norms."""
         mains = block_norms(self._rows @ residual, self._design.sizes) * self._design.main_scale
         keys, bounds, count = [self._variables], [mains[self._variables]], 0
         listed = (self._listed(pairs, residual, threshold) for pairs in self._lists)

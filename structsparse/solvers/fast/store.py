@@ -31,7 +31,7 @@ class ColumnStore:
         return int(self.start[-1])
 
     def append(self, keys: Ints) -> bool:
-        """Add these terms and their parents, in all the copies that the penalty has. Returns whether any is new."""
+        """Add these terms and their parents, in all their copies. Returns whether any is new."""
         if len(keys):
             layout = self._design.layout(keys)
             family = self._design.layout(np.concatenate([keys, layout.first, layout.second[layout.products]]))
@@ -97,7 +97,7 @@ class ColumnStore:
         """The rows in single precision."""
         old, new = self._singles_width, self.width
         if new > len(self._singles):
-            self._singles, old = np.empty(self.rows.shape, dtype=np.float32), 0
+            self._singles, old = np.empty((len(self.rows), len(self._weights)), dtype=np.float32), 0
         self._singles[old:new], self._singles_width = self.rows[old:new], new
         return self._singles
 

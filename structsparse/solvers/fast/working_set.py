@@ -25,6 +25,10 @@ class WorkingSetSolver(ABC):
     coef: Floats
     gradient: Floats  # downhill, and current on the members after `_differentiate`
     alpha_max: float
+    _eta: Floats
+    _mean: Floats
+    _loss_value: float
+    _known_penalty: float | None  # at `coef`, once asked for
 
     def __init__(self, loss: Loss, fold: Fold, tol: float, max_iter: int) -> None:
         """Fit the free terms, which a subclass has made the only members, and find alpha_max."""
@@ -91,7 +95,7 @@ class WorkingSetSolver(ABC):
         """Set the problem: the penalty itself at alpha, or its tangent at the anchor."""
         self._alpha, self._shape = alpha, self.fold if anchor is None else CONVEX
         self._set_levels(None if self.convex else anchor)
-        self._known_penalty: float | None = None
+        self._known_penalty = None
 
     def _target(self, tight: bool) -> float:
         # Far down the path tol * alpha_max would be a large share of alpha itself.
@@ -124,10 +128,7 @@ class WorkingSetSolver(ABC):
             if idle or worst < 3 * target:
                 finest = min(finest, 0.3 * max(worst, target) / (1 + idle) ** 2)
             forcing = 1e-5 if self.loss.quadratic else 3e-3
-            objective, saved = (
-                self._objective(),
-                (self.coef.copy(), self._eta, self._loss_value, self._known_penalty),
-            )
+            objective, saved = self._objective(), self._snapshot()
             passes += self._descend(damping, max(finest, forcing * worst), self.max_iter - passes)
             self._rounds += 1
             gain = objective - self._objective()
@@ -165,9 +166,12 @@ class WorkingSetSolver(ABC):
             self._known_penalty = self._penalty()
         return self._loss_value + self._known_penalty
 
+    def _snapshot(self) -> tuple[Floats, Floats, float, float | None]:
+        return self.coef.copy(), self._eta, self._loss_value, self._known_penalty
+
     def _try(self, coef: Floats) -> bool:
         """Move to coef if that lowers the objective."""
-        objective, saved = self._objective(), (self.coef, self._eta, self._loss_value, self._known_penalty)
+        objective, saved = self._objective(), self._snapshot()
         self.coef = coef
         self._evaluate()
         if self._objective() <= objective + self._rounding:
@@ -191,11 +195,11 @@ class WorkingSetSolver(ABC):
         shrinkage, penalty = 1 / max(1.0, self._infeasibility()), self._objective() - self._loss_value
         slack = abs(penalty - shrinkage * (self.gradient @ self.coef))
         gap = self.loss.fenchel_gap(self._mean, shrinkage) + slack
-        return gap and gap / max(self._loss_value + penalty, self._rounding)
+        return float(gap and gap / max(self._loss_value + penalty, self._rounding))
 
     def _solution(self, worst: float, passes: int) -> Solution:
         kkt, unbounded = float(worst / self._scale), self._is_unbounded()
-        certificate = Certificate(kkt <= self.tol and not unbounded, kkt, float(self._gap()))
+        certificate = Certificate(kkt <= self.tol and not unbounded, kkt, self._gap())
         return Solution(self._point(), self._alpha, certificate, self._loss_value, passes, unbounded)
 
     def _is_unbounded(self) -> bool:

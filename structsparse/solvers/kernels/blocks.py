@@ -135,7 +135,7 @@ def descend(
         width += start[g + 1] - start[g]
         widest = max(widest, start[g + 1] - start[g])
         norms[g] = norm(coef, start[g], start[g + 1])
-    # `pull` is curvature * (change of the linear predictor), or with a Gram matrix the change of the gradient.
+    # `pull` is curvature * (change of the predictor), or with a Gram matrix the change of the gradient.
     curvature, pull, move = np.zeros(n, np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
     for k in range(len(weights)):
         curvature[k] = weights[k]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Singles
+from ...arrays import Floats, Ints
 from .jit import helper, kernel
 
 
 @helper
-def dot(rows: Floats | Singles, row: int, vector: Floats | Singles) -> float:
+def dot(rows: Floats, row: int, vector: Floats) -> np.floating:
     total = rows.dtype.type(0)
     for i in range(len(vector)):
         total += rows[row, i] * vector[i]
@@ -15,10 +15,10 @@ def dot(rows: Floats | Singles, row: int, vector: Floats | Singles) -> float:
 
 
 @helper
-def add_row(rows: Floats | Singles, row: int, factor: float, out: Floats | Singles) -> None:
-    factor = rows.dtype.type(factor)
+def add_row(rows: Floats, row: int, factor: float, out: Floats) -> None:
+    cast = rows.dtype.type(factor)
     for i in range(len(out)):
-        out[i] += factor * rows[row, i]
+        out[i] += cast * rows[row, i]
 
 
 @helper
