@@ -40,7 +40,7 @@ def lla(
         checked = solver.assess(solution.point, alpha)
         kkt = checked.certificate.kkt
         # Past tol, go on while steps still gain: they converge slowly, so the point lags behind the residual.
-        settled = kkt <= tol and (kkt >= last or kkt <= 0.01 * tol or not tight)
+        settled = kkt <= tol and (kkt >= last or kkt <= 0.003 * tol or not tight)
         # A slightly inexact step does no harm, as only the last point is certified.
         if settled or max(step, solution.n_iter) >= max_iter or not solution.certificate.kkt <= 1e3 * tol:
             break

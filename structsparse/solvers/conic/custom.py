@@ -71,8 +71,8 @@ class CustomSolver:
         return eta, residual, self._program.columns @ residual
 
     def _largest_gradient(self) -> float:
-        intercept = self._program.design.has_intercept * self._program.loss.first_intercept()
-        return float(np.abs(self._fit(replace(ORIGIN, intercept=intercept))[2]).max(initial=0)) or 1.0
+        empty = replace(ORIGIN, intercept=self._program.first_intercept)
+        return float(np.abs(self._fit(empty)[2]).max(initial=0)) or 1.0
 
     def _dual_norm(self, gradient: Floats) -> float:
         """The largest gradient @ coef per unit of penalty, near zero."""

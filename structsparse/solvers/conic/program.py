@@ -50,8 +50,9 @@ class ConicProgram:
             self.scalar = penalty
         self._coef = cp.Variable(max(len(self.columns), 1))
         self._parts = self.parts(self._coef)
+        self.first_intercept = loss.first_intercept() if design.has_intercept else 0.0
         # Clarabel calls wrong answers optimal when y is tiny, so it gets unit y and unit columns.
-        response = loss.y - loss.offset - design.has_intercept * loss.first_intercept()
+        response = loss.y - loss.offset - self.first_intercept
         self.unit = float(np.sqrt(loss.weights @ response**2) or 1) if loss.quadratic else 1.0
 
     def parts(self, coef: cp.Expression) -> list[Part]:
@@ -169,7 +170,7 @@ class ConicProgram:
                 coefficients(values), loss.offset + self.unit * values @ rows, slopes
             )
 
-        current = np.r_[np.zeros(width), self.design.has_intercept * loss.first_intercept() / self.unit]
+        current = np.r_[np.zeros(width), self.first_intercept / self.unit]
         if not loss.quadratic and rows.size <= MAX_ENTRIES:
             with suppress(ConicError):  # exponential cones can stall; then the Newton steps start from zero
                 solve(

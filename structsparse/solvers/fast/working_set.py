@@ -100,7 +100,9 @@ class WorkingSetSolver(ABC):
     def _target(self, tight: bool) -> float:
         # Far down the path tol * alpha_max would be a large share of alpha itself.
         target = self.tol * min(self._scale, 1e4 * self._alpha or np.inf)
-        return max(target * (1e-3 if tight and self.tol <= 1e-6 else 1), self._least_target)
+        if tight and self.tol <= 1e-6:  # a looser tol asks for speed
+            target *= 1e-3 if self.loss.quadratic else 1e-4  # a likelihood can be very flat
+        return max(target, self._least_target)
 
     def _finish(self, tight: bool) -> Solution:
         worst, passes = self._converge(self._target(tight))
