@@ -2,7 +2,7 @@ site_name: structsparse
 theme:
   name: readthedocs
   highlightjs: false
-exclude_docs: hooks/
+exclude_docs: "*.py"
 hooks:
   - docs/hooks/gallery.py
   - docs/hooks/api.py

@@ -212,6 +212,12 @@ def test_separation(model, x):
     assert verify(fit, X, y).verdict == "no minimiser"
 
 
+def test_a_choice_at_the_edge_of_separation_is_announced():
+    with pytest.warns(UserWarning, match="no finite minimiser"):
+        model = GroupClassifier(alpha="aic").fit(np.arange(-20.0, 20)[:, None], np.arange(40) >= 20)
+    assert model.certificate_.converged
+
+
 def test_a_level_without_events_is_separation_too():
     X, y = pd.DataFrame({"f": list("aaabbbccc")}), [0, 0, 0, 3, 5, 4, 9, 7, 8]
     with pytest.warns(UserWarning, match="no finite minimiser"):

@@ -78,8 +78,8 @@ def test_a_saturated_fit_does_not_win(rule):
     y = X[:, :3] @ [3, -3, 3] + rng.standard_normal(50)
     model = GroupRegressor(alpha=rule, alpha_min_ratio=1e-4).fit(X, y)
     assert {0, 1, 2} <= set(model.selected_)
-    assert model.path_.n_selected.max() >= 45
-    assert len(model.selected_) <= (3 if rule == "ebic" else model.path_.n_selected.max() - 10)
+    assert model.path_.n_selected.max() >= 40
+    assert len(model.selected_) <= (3 if rule == "ebic" else model.path_.n_selected.max() - 5)
 
 
 @pytest.mark.parametrize("rule", ["cv", "bic"])

@@ -24,11 +24,9 @@ PENALTIES = [
 ]
 
 
-def solved(objective, constraints=()):
+def solved(objective, constraints=(), tol=1e-9):
     problem = cp.Problem(cp.Minimize(objective), constraints)
-    problem.solve(
-        solver=cp.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9, max_step_fraction=0.8
-    )
+    problem.solve(solver=cp.CLARABEL, tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol, max_step_fraction=0.8)
     assert problem.status == cp.OPTIMAL
     return problem.value
 
@@ -169,7 +167,9 @@ def test_weak_hierarchy_is_the_constrained_lasso_of_bien_et_al(products):
     eta = cp.Variable() + X @ (plus - minus) + cp.sum(cp.multiply(X @ theta, X), axis=1) / 2
     constraints = [cp.diag(theta) == 0, cp.sum(cp.abs(theta), axis=1) <= plus + minus]
     solved(
-        cp.sum_squares(y - eta) / 240 + 0.05 * (cp.sum(plus + minus) + cp.sum(cp.abs(theta)) / 2), constraints
+        cp.sum_squares(y - eta) / 240 + 0.05 * (cp.sum(plus + minus) + cp.sum(cp.abs(theta)) / 2),
+        constraints,
+        tol=1e-11,
     )
     np.testing.assert_allclose(
         InteractionRegressor(HierNet(strong=False), alpha=0.05).fit(X, y).predict(X), eta.value, atol=1e-6

@@ -36,9 +36,7 @@ def plain_path(run: Run) -> Path:
 
         run.advance(alphas, after_each)
     path = run.record()
-    if run.end in ("separation", "size limit"):
-        reason = SEPARATION if run.end == "separation" else "the next fit is past the solver's size limit"
-        warnings.warn(f"The path ends after alpha={path.alphas[-1]:.4g}: {reason}.", stacklevel=3)
+    _warn_if_cut_short(run)
     warn_of_misses({"the path": misses(run.stops)}, run)
     return path
 
@@ -78,9 +76,17 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
                 pending = _extension(run.alphas)
     path = replace(run.record(), criterion=_criterion(model, rule), errors=errors, standard_errors=spread)
     chosen = run.stops[criteria.best_index(errors, spread if rule == "cv-1se" else None)]
+    if chosen is run.stops[-1]:
+        _warn_if_cut_short(run)
     exact = run.exact(chosen.penalised.alpha, chosen.penalised)
     warn_of_misses({"the path": misses(run.stops), **(validation.misses() if validation else {})}, run)
     return exact if exact.reported.certificate.converged else chosen, path
+
+
+def _warn_if_cut_short(run: Run) -> None:
+    reasons = {"separation": SEPARATION, "size limit": "the next fit is past the solver's size limit"}
+    if run.end in reasons:
+        warnings.warn(f"The path ends after alpha={run.alphas[-1]:.4g}: {reasons[run.end]}.", stacklevel=4)
 
 
 def _is_dear(run: Run) -> bool:

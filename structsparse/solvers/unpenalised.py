@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lstsq
+from scipy.linalg.lapack import dposv
 
 from ..arrays import Floats
 from .designs import Design
@@ -22,6 +23,10 @@ def newton_step(rows: Floats, loss: Loss, eta: Floats) -> Floats:
     scale[scale == 0] = 1
     weighted /= scale[:, None]
     response = loss.weights * (loss.y - mean) / root
+    if 0 < len(rows) < len(root):  # the normal equations are far quicker, where they lose few digits
+        factor, step, failed = dposv(weighted @ weighted.T, weighted @ response)
+        if not failed and factor.diagonal().min() > 1e-2:
+            return step / scale
     return lstsq(weighted.T, response, cond=1e-11, lapack_driver="gelsy", check_finite=False)[0] / scale
 
 

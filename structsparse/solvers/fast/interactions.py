@@ -234,7 +234,7 @@ class InteractionSolver(WorkingSetSolver):
         self._lipschitz *= curvature.sum() / self._last_variance
         self._last_variance = curvature.sum()
         self._weigh(prox, self._alpha)
-        budget = min(max_passes, _MAX_STEPS, max(40, int(WORK_PER_CALL / work)))
+        budget = min(max_passes, _MAX_STEPS, max(25, int(WORK_PER_CALL / work)))
         steps = fista(
             *(prox.table, prox.ascent, self.start, prox.metric, self._lipschitz, gram, rows, curvature),
             *(self.coef, self.gradient, self._alpha, *self._shape, accuracy, budget),

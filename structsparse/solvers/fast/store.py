@@ -47,7 +47,7 @@ class ColumnStore:
                 "entries. Use a larger alpha, or name the products in pairs=."
             )
         if new > len(self.rows):
-            self.rows, kept = np.empty((2 * new, n)), self.rows[:old]  # untouched pages cost nothing
+            self.rows, kept = np.empty((new * 3 // 2 + 8, n)), self.rows[:old]
             self.rows[:old] = kept
         self.keys, self.sizes = np.concatenate([self.keys, keys]), np.concatenate([self.sizes, sizes])
         self.start = starts_of(self.sizes)
