@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.paths import SEPARATION
-from ..solvers.conic import ConicProgram, ConicSolver
+from ..solvers.conic import ConicProgram, ConicSolver, minimise
 from ..solvers.lla import ORIGIN, lla
 from ..solvers.problem import Problem, has_fast_solver
 from ..solvers.records import Point, Solver, TooLargeError
@@ -134,7 +134,7 @@ class Trial:
         if not np.isin(refitted.terms, self.point.terms).all():
             return np.inf
         plain = ConicProgram(*self.problem, self.point.terms)
-        return distance(plain, refitted, plain.minimise(0, ORIGIN), 0, ORIGIN).fitted
+        return distance(plain, refitted, minimise(plain, 0, ORIGIN), 0, ORIGIN).fitted
 
     def _classify(self, from_convex_start: bool, confirmed: str) -> Verdict:
         """Of a point that is known to be a fixed point."""

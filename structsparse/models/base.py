@@ -3,8 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from difflib import get_close_matches
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -20,7 +19,7 @@ from ..solvers.path import Settings
 from ..solvers.problem import has_fast_solver
 from .bases import Basis
 from .coefficients import Coefficients
-from .criteria import RULES
+from .options import check_choice, check_shared_options
 from .paths import SEPARATION, Path, Run, misses
 from .sample import Sample, per_row
 from .selection import choose_alpha, plain_path, warn_of_misses
@@ -170,31 +169,7 @@ class SparseModel(BaseEstimator):
 
     def _check_options(self) -> None:
         self._penalty()
-        if isinstance(self.alpha, str):
-            check_choice("alpha", self.alpha, RULES)
-        else:
-            _check_number("alpha", self.alpha, Real, 0)
-        if isinstance(self.alphas, Integral):
-            _check_number("alphas", self.alphas, Integral, 1)
-        elif np.ndim(self.alphas) != 1 or len(self.alphas) == 0:
-            raise ValueError(f"alphas must be a count or a list of values, not {self.alphas!r}.")
-        else:
-            for alpha in np.asarray(self.alphas).tolist():
-                _check_number("Each of alphas", alpha, Real, 0)
-        if self.alpha_min_ratio is not None and not (
-            isinstance(self.alpha_min_ratio, Real) and 0 < self.alpha_min_ratio < 1
-        ):
-            raise ValueError(f"alpha_min_ratio must lie between 0 and 1, not {self.alpha_min_ratio!r}.")
-        _check_number("tol", self.tol, Real, 1e-15)
-        _check_number("max_iter", self.max_iter, Integral, 1)
-        for name, least in (("max_terms", 1), ("lla_steps", 0)):
-            if getattr(self, name) is not None:
-                _check_number(name, getattr(self, name), Integral, least)
-        if isinstance(self.cv, Real):
-            _check_number("cv", self.cv, Integral, 2)
-        check_choice("solver", self.solver, (None, "fast", "conic"))
-        check_choice("fit_intercept", self.fit_intercept, (True, False))
-        check_choice("refit", self.refit, (True, False))
+        check_shared_options(self)
         if self.solver == "fast" and not has_fast_solver(self._penalty()):
             raise ValueError(f"{type(self.penalty).__name__} has no fast solver. Use solver='conic'.")
 
@@ -240,19 +215,3 @@ class SparseModel(BaseEstimator):
 
     def _response(self, y: np.ndarray) -> Floats:
         raise NotImplementedError
-
-
-def check_choice(name: str, value: Any, choices: tuple) -> None:
-    if not (np.isscalar(value) or value is None) or value not in choices:
-        near = get_close_matches(
-            str(value).lower(), [choice for choice in choices if isinstance(choice, str)], 1
-        )
-        hint = f" Did you mean {near[0]!r}?" if near else ""
-        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}.{hint}")
-
-
-def _check_number(name: str, value: Any, kind: type, least: float) -> None:
-    number: Any = value
-    if isinstance(value, bool) or not (isinstance(value, kind) and least <= number < np.inf):
-        noun = "a whole number" if kind is Integral else "a finite number"
-        raise ValueError(f"{name} must be {noun} of at least {least:g}, not {value!r}.")

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 from ..penalties import CAP, GroupLasso, GroupMCP, GroupPenalty, GroupSCAD, HierarchicalSCAD, HierNet
 from ..penalties.base import Penalty
 from ..solvers.problem import has_fast_solver
-from .base import SparseModel, check_choice
+from .base import SparseModel
 from .bases import Basis, GroupBasis, InteractionBasis
+from .options import check_choice
 from .responses import Classifier, Regressor
 from .sample import Sample
 

@@ -10,7 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ..arrays import Floats
 from ..solvers.losses import Gaussian, Logistic, Loss, Poisson
-from .base import SparseModel, check_choice
+from .base import SparseModel
+from .options import check_choice
 from .sample import per_row
 
 _FAMILIES: dict[str, type[Loss]] = {"gaussian": Gaussian, "poisson": Poisson}

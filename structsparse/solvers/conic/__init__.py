@@ -2,7 +2,8 @@
 
 from .clarabel import ConicError
 from .custom import CustomSolver
+from .minimise import minimise
 from .program import ConicProgram
 from .solver import ConicSolver
 
-__all__ = ["ConicError", "ConicProgram", "ConicSolver", "CustomSolver"]
+__all__ = ["ConicError", "ConicProgram", "ConicSolver", "CustomSolver", "minimise"]

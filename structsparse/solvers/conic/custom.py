@@ -9,6 +9,7 @@ from ...arrays import Floats
 from ..lla import ORIGIN
 from ..records import Certificate, Point, Solution
 from .clarabel import solve
+from .minimise import minimise
 from .program import ConicProgram
 
 _BOX = 1e3  # keeps the dual norm finite along directions that the penalty leaves free
@@ -25,14 +26,14 @@ class CustomSolver:
     def __init__(self, program: ConicProgram, tol: float) -> None:
         self._program, self._tol, loss = program, tol, program.loss
         bound = float(np.abs(program.columns).max(initial=0) * np.abs(loss.y).max()) or 1.0
-        null = program.minimise(min(bound, 1e3 * self._largest_gradient()), ORIGIN)
+        null = minimise(program, min(bound, 1e3 * self._largest_gradient()), ORIGIN)
         self.alpha_max = self._dual_norm(self._fit(null)[2])
         self._scale = self.alpha_max or bound
         certificate = Certificate(True, 0.0, 0.0)
         self.null = Solution(null, np.inf, certificate, loss.value(self._fit(null)[0]), 1)
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
-        return replace(self.assess(self._program.minimise(alpha, anchor), alpha), n_iter=1)
+        return replace(self.assess(minimise(self._program, alpha, anchor), alpha), n_iter=1)
 
     def follow(self, previous: Solution, alpha: float, tight: bool = False) -> Solution:
         return self.solve(alpha, ORIGIN)

@@ -1,13 +1,12 @@
 """A model's objective in CVXPY, on explicit columns. It reads no group table."""
 
-from contextlib import suppress
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from ...arrays import Floats, Ints, Mask, block_norms, spans, starts_of
+from ...arrays import Floats, Ints, spans, starts_of
 from ...penalties import GroupLasso, GroupPenalty, HierarchicalSCAD
 from ...penalties.atoms import Part, group_norms
 from ...penalties.base import NormSum, Penalty
@@ -15,11 +14,10 @@ from ...penalties.layout import Layout
 from ..designs import Design, InteractionDesign, centre
 from ..losses import Loss
 from ..records import Point, TooLargeError
-from .clarabel import ConicError, solve
+from .clarabel import solve
 
 MAX_COLUMNS = 6_000
 MAX_ENTRIES = 3_000_000
-_MAX_NEWTON_STEPS = 40
 
 
 def check_size(n: int, columns: int) -> None:
@@ -95,9 +93,8 @@ class ConicProgram:
 
     def norms(self, coef: Floats) -> list[Floats]:
         """The value of each part's norms."""
-        if any(
-            len(part.norms.variables()) > 1 for part in self._parts
-        ):  # they have variables to minimise over
+        has_own_variables = any(len(part.norms.variables()) > 1 for part in self._parts)
+        if has_own_variables:
             size = np.abs(coef).max() if self.homogeneous else 1
             parts = self.parts(cp.Constant(coef / (size or 1)))
             solve(cp.Problem(cp.Minimize(sum(part.weights @ part.norms for part in parts))))
@@ -131,7 +128,7 @@ class ConicProgram:
         coef = self.vector(point)
         eta = self.loss.offset + point.intercept + coef @ self.means + coef @ self.columns
         if anchor is not None:
-            return self._tangent_objective(coef, eta, self.slopes(alpha, anchor))
+            return self.tangent_objective(coef, eta, self.slopes(alpha, anchor))
         pairs = zip(self._parts, self.norms(coef))
         if isinstance(self.penalty, GroupPenalty):
             penalty = sum(self.scalar.value(t, alpha * part.weights).sum() for part, t in pairs)
@@ -139,7 +136,7 @@ class ConicProgram:
             penalty = sum(part.weights @ self.scalar.value(t, alpha) for part, t in pairs)
         return float(self.loss.expression(cp.Constant(eta)).value + penalty)
 
-    def _tangent_objective(self, coef: Floats, eta: Floats, slopes: list[Floats]) -> float:
+    def tangent_objective(self, coef: Floats, eta: Floats, slopes: list[Floats]) -> float:
         with np.errstate(over="ignore"):
             loss = self.loss.expression(cp.Constant(eta)).value
         return float(loss + sum(slope @ t for slope, t in zip(slopes, self.norms(coef))))
@@ -151,82 +148,3 @@ class ConicProgram:
         parts = self.parts(cp.multiply(ratio / typical, z))
         weighted = ((typical / self.unit**2 * slope) @ part.norms for slope, part in zip(slopes, parts))
         return sum(weighted, cp.Constant(0.0))
-
-    def minimise(self, alpha: float, anchor: Point) -> Point:
-        """Minimise with the tangent penalty at the anchor."""
-        loss, slopes, width = self.loss, self.slopes(alpha, anchor), len(self.columns)
-        # The last entry of z is the intercept. Without one, its column is zero.
-        rows = np.vstack(
-            [self.columns / self.lengths[:, None], np.full(len(loss.y), 1.0 * self.design.has_intercept)]
-        )
-        z = cp.Variable(width + 1)
-        penalty = self.scaled_penalty(z[:width], slopes) if width else cp.Constant(0.0)
-
-        def coefficients(values: Floats) -> Floats:
-            return values[:width] * self.unit / self.lengths
-
-        def objective(values: Floats) -> float:
-            return self._tangent_objective(
-                coefficients(values), loss.offset + self.unit * values @ rows, slopes
-            )
-
-        current = np.r_[np.zeros(width), self.first_intercept / self.unit]
-        if not loss.quadratic and rows.size <= MAX_ENTRIES:
-            with suppress(ConicError):  # exponential cones can stall; then the Newton steps start from zero
-                solve(
-                    cp.Problem(cp.Minimize(loss.expression(loss.offset + z @ rows) + penalty)), refined=False
-                )
-                current = z.value
-        for _ in range(_MAX_NEWTON_STEPS):
-            model, size = self._quadratic_model(rows, z, current)
-            solve(cp.Problem(cp.Minimize(model + penalty / size)))
-            step, limit = z.value - current, np.inf if loss.quadratic else objective(current) * (1 + 1e-12)
-            while (
-                not loss.quadratic and not objective(current + step) <= limit and np.abs(step).max() > 1e-14
-            ):
-                step = step / 2
-            current = current + step
-            if loss.quadratic or np.abs(step @ rows).max() < 1e-6:
-                break
-        # Clarabel returns no exact zero. Clear rounding noise, and larger terms if that lowers the objective.
-        magnitudes, best, cleared = block_norms(current[:width], self.sizes), np.inf, None
-        for threshold in (1e-10, 1e-9, 1e-7, 1e-5):
-            kept = self._with_parents(magnitudes > threshold, magnitudes)
-            if cleared is None or (kept != cleared).any():
-                values = current * np.r_[np.repeat(kept, self.sizes), self.design.has_intercept]
-                value, cleared = objective(values), kept
-                if value < best * (1 - 1e-15):
-                    best, chosen, selected = value, values, kept
-        coef = coefficients(chosen)
-        intercept = float(self.unit * chosen[width] - coef @ self.means)
-        return Point(
-            self.terms[selected], self.sizes[selected], coef[np.repeat(selected, self.sizes)], intercept
-        )
-
-    def _quadratic_model(self, rows: Floats, z: cp.Variable, current: Floats) -> tuple[cp.Expression, float]:
-        """The loss to second order around `current`, divided by its mean curvature; and that curvature."""
-        loss, predictor = self.loss, current @ rows
-        mean = loss.mean(loss.offset + self.unit * predictor)
-        variance = np.maximum(loss.variance(mean), 1e-12)
-        stacked = np.vstack([rows, predictor + (loss.y - mean) / (variance * self.unit)]).T
-        size = float(loss.weights @ variance)
-        stacked *= np.sqrt(loss.weights * variance / size)[:, None]
-        if len(stacked) > len(rows):
-            stacked = np.asarray(np.linalg.qr(stacked, mode="r"))[: len(rows)]
-        return cp.sum_squares(stacked[:, :-1] @ z - stacked[:, -1]) / 2, size
-
-    def _with_parents(self, kept: Mask, magnitudes: Floats) -> Mask:
-        """A parent may be tiny but not zero: keep those that the hierarchy calls for."""
-        hierarchy = getattr(self.penalty, "hierarchy", "none")
-        if hierarchy == "none" or not isinstance(self.design, InteractionDesign):
-            return kept
-        layout = self.design.layout(self.terms)
-        main = np.zeros(layout.n_variables)
-        main[layout.first[layout.is_main]] = magnitudes[layout.is_main]
-        first, second = layout.take(kept & ~layout.is_main)[1:]
-        parents = (
-            np.r_[first, second]
-            if hierarchy == "strong"
-            else np.where(main[first] > main[second], first, second)
-        )
-        return kept | (np.isin(self.terms, parents) & (magnitudes > 1e-15))

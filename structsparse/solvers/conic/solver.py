@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..lla import ORIGIN, lla
 from ..records import Point, Solution, Solver
+from .minimise import minimise
 from .program import ConicProgram
 
 
@@ -18,7 +19,7 @@ class ConicSolver:
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         # At alpha_max the optimum is degenerate, which is where an interior-point method is least exact.
         at_top = abs(alpha - self.alpha_max) <= 1e-12 * self.alpha_max
-        point = self.null.point if at_top else self._program.minimise(alpha, anchor)
+        point = self.null.point if at_top else minimise(self._program, alpha, anchor)
         return replace(self.assess(point, alpha, anchor), n_iter=1)
 
     def follow(self, previous: Solution, alpha: float, tight: bool = False) -> Solution:
