@@ -21,10 +21,9 @@ def check_shared_options(model: Any) -> None:
     else:
         for alpha in np.asarray(model.alphas).tolist():
             _check_number("Each of alphas", alpha, Real, 0)
-    if model.alpha_min_ratio is not None and not (
-        isinstance(model.alpha_min_ratio, Real) and 0 < model.alpha_min_ratio < 1
-    ):
-        raise ValueError(f"alpha_min_ratio must lie between 0 and 1, not {model.alpha_min_ratio!r}.")
+    ratio = model.alpha_min_ratio
+    if ratio is not None and not (isinstance(ratio, Real) and 0 < float(ratio) < 1):
+        raise ValueError(f"alpha_min_ratio must lie between 0 and 1, not {ratio!r}.")
     _check_number("tol", model.tol, Real, 1e-15)
     _check_number("max_iter", model.max_iter, Integral, 1)
     for name, least in (("max_terms", 1), ("lla_steps", 0)):

@@ -1,10 +1,12 @@
 """One checked call of Clarabel."""
 
+import warnings
 from types import SimpleNamespace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.utilities.debug_tools import node_count
 
 from .refine import refine
 
@@ -15,6 +17,10 @@ _ATTEMPTS: tuple[dict[str, Any], ...] = (
     {"max_step_fraction": 0.8},
     {"max_step_fraction": 0.6, "equilibrate_enable": False},
 )
+_MANY_NODES = 3_000
+
+# That advice is for whoever wrote the problem, and here the user did not.
+warnings.filterwarnings("ignore", ".*too many subexpressions", module=r"structsparse\.")
 
 
 class ConicError(RuntimeError):
@@ -25,7 +31,9 @@ def solve(problem: cp.Problem, refined: bool = True) -> float:
     """Set the variables to a minimiser and return the objective there, or raise ConicError."""
     if not problem.variables():
         return float(problem.objective.value)
-    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})
+    # A general exponent needs one atom per group, and CVXPY's default memory grows with their square.
+    backend = cp.SCIPY_CANON_BACKEND if node_count(problem.objective) > _MANY_NODES else None
+    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, canon_backend=backend, solver_opts={})
     best, least = None, np.inf
     for attempt in _ATTEMPTS:
         result = chain.solve_via_data(problem, data, solver_opts=_TOLERANCES | attempt)
