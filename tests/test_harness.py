@@ -77,6 +77,7 @@ def test_products_in_the_papers_order(products):
     model = InteractionRegressor(alpha=0.1, groups=[0, 1, 0, 2, 3, 2]).fit(X, y)
     matrix = model.interaction_coef_.toarray()
     assert verify(model, X, y, coef=model.coef_, interaction_coef=matrix[np.triu_indices(6, 1)]).passed
+    assert verify(model, X, y, coef=np.r_[model.coef_, matrix[np.triu_indices(6, 1)]]).passed
     with pytest.raises(ValueError, match="upper-triangular"):
         verify(model, X, y, coef=model.coef_, interaction_coef=matrix + matrix.T)
     matrix[0, 2] = 1

@@ -19,6 +19,9 @@ def foreign_point(
     """Terms below `dust` count as zero, as some solvers return no exact zero. No intercept means the best."""
     width, design = len(basis.scaling.center), basis.problem.design
     coef = np.asarray(coef, dtype=float).squeeze() if np.size(coef) > 1 else np.ravel(coef).astype(float)
+    whole = coef.shape == (width * (width + 1) // 2,)
+    if whole and interaction_coef is None and isinstance(basis, InteractionBasis):
+        coef, interaction_coef = coef[:width], coef[width:]
     if coef.shape != (width,):
         raise ValueError(f"coef has shape {coef.shape}, but the model has {width} columns.")
     products = None
