@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +21,15 @@ from .sample import Sample
 from .scaling import Scaling, standardise
 
 
+class Stack(NamedTuple):
+    """Coefficients in the data's units, with one entry or row for each fit."""
+
+    intercepts: Floats
+    coefs: Floats
+    interaction_coefs: list[sparse.csr_array] | None = None
+    center: Floats | None = None
+
+
 class Basis:
     problem: Problem
     scaling: Scaling
@@ -30,15 +40,22 @@ class Basis:
         weights /= self.total_weight
         if family is Gaussian:
             y, offset = y - offset, np.zeros(len(y))
-            self.shift = float(centre(y, weights)) if intercept else 0.0
+            self.shift = centre(y[None], weights).item() if intercept else 0.0
         elif intercept and not family.has_finite_intercept(y):
             raise ValueError(
                 f"The training rows have 1 class only: y is always {y[0]:g}, so the intercept is infinite."
             )
         self.loss = family(y, weights, offset)
 
-    def coefficients(self, points: Sequence[Point]) -> list[Coefficients]:
+    def stacked(self, points: Sequence[Point]) -> Stack:
         raise NotImplementedError
+
+    def coefficients(self, points: Sequence[Point]) -> list[Coefficients]:
+        intercepts, coefs, products, center = self.stacked(points)
+        return [
+            Coefficients(intercept, coefs[i], products[i] if products else None, center)
+            for i, intercept in enumerate(intercepts.tolist())
+        ]
 
     def point(self, coefficients: Coefficients) -> Point:
         raise NotImplementedError
@@ -68,7 +85,7 @@ class GroupBasis(Basis):
         weights = weights_by_label(group_weights, self.labels, np.sqrt(np.maximum(sizes, 1)))
         self.problem = Problem(Design(rows, start, spread, weights), self.loss, penalty)
 
-    def _stacked(self, points: Sequence[Point]) -> tuple[Floats, Floats]:
+    def stacked(self, points: Sequence[Point]) -> Stack:
         start, values = self.scaling.start, np.concatenate([point.coef for point in points])
         terms = np.concatenate([point.terms for point in points])
         rows = spans(start[terms + 1], self.problem.design.sizes[terms])[1]
@@ -77,14 +94,10 @@ class GroupBasis(Basis):
             sparse.csr_array((values, rows, ends), shape=(len(points), start[-1])) @ self.scaling.to_original
         )
         intercepts = np.array([point.intercept for point in points]) + self.shift
-        return intercepts - coefs @ self.scaling.center, coefs.toarray()
-
-    def coefficients(self, points: Sequence[Point]) -> list[Coefficients]:
-        intercepts, coefs = self._stacked(points)
-        return [Coefficients(*pair) for pair in zip(intercepts.tolist(), coefs)]
+        return Stack(intercepts - coefs @ self.scaling.center, coefs.toarray())
 
     def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
-        intercepts, coefs = self._stacked(points)
+        intercepts, coefs, *_ = self.stacked(points)
         return intercepts[:, None] + coefs @ matrix.T
 
     def point(self, coefficients: Coefficients) -> Point:
@@ -136,7 +149,7 @@ class InteractionBasis(Basis):
             labels[j] if k == MAIN else (labels[j], labels[k]) for j, k in zip(layout.first, layout.second)
         ]
 
-    def coefficients(self, points: Sequence[Point]) -> list[Coefficients]:
+    def stacked(self, points: Sequence[Point]) -> Stack:
         design, back, width = self.design, self.scaling.to_original, len(self.scaling.center)
         left, right = design.factors(np.concatenate([point.terms for point in points]))
         values = np.concatenate([point.coef for point in points])
@@ -158,15 +171,9 @@ class InteractionBasis(Basis):
         place = which * width + np.minimum(left, right), np.maximum(left, right)
         stacked = sparse.csr_array((values, place), shape=(len(points) * width, width))
         stacked.eliminate_zeros()
-        return [
-            Coefficients(
-                point.intercept + self.shift,
-                coefs[i],
-                stacked[i * width : (i + 1) * width],
-                self.scaling.center,
-            )
-            for i, point in enumerate(points)
-        ]
+        products = [stacked[i * width : (i + 1) * width] for i in range(len(points))]
+        intercepts = np.array([point.intercept for point in points]) + self.shift
+        return Stack(intercepts, coefs, products, self.scaling.center)
 
     def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
         terms = np.unique(np.concatenate([point.terms for point in points]))

@@ -115,14 +115,10 @@ class Run:
                 f"Even at the largest alpha, {SEPARATION}. Use larger alphas or a convex penalty."
             )
         solutions = [stop.reported for stop in self.stops]
-        fits = self.basis.coefficients([solution.point for solution in solutions])
         return Path(
             alphas=self.alphas,
-            coefs=np.array([fit.coef for fit in fits]),
-            intercepts=np.array([fit.intercept for fit in fits]),
+            **self.basis.stacked([solution.point for solution in solutions])._asdict(),
             certificates=[solution.certificate for solution in solutions],
-            interaction_coefs=None if fits[0].center is None else [fit.interactions for fit in fits],
-            center=fits[0].center,
             n_selected=np.array([len(solution.point.terms) for solution in solutions]),
             end=self.end or "last alpha",
         )

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..arrays import Floats, Ints, spans, starts_of
 from ..solvers.designs import centre
+from ..solvers.kernels.gather import gather
 from .sample import Sample
 
 _CHUNK_ENTRIES = 100_000  # stays in cache
@@ -57,15 +58,20 @@ def standardise(
     rows, spread = np.empty((room[-1], n)), np.ones(room[-1])
     rows[: room[1]] = 1
     center, ranks, chunks = np.zeros(len(order)), np.zeros(len(sizes), dtype=np.int64), []
+    # A read-only view, so that one compiled kernel serves writable data too.
+    matrix, roots = np.broadcast_to(sample.matrix, sample.matrix.shape), np.sqrt(weights)
     for size in np.unique(sizes):
         alike, count = np.flatnonzero(sizes == size), max(1, max(_CHUNK_ENTRIES // n, 32) // size)
+        scratch = np.empty((2, min(count, len(alike)) * size, n))
         for terms in np.split(alike, np.arange(count, len(alike), count)):
             columns = order[first_column[terms, None] + np.arange(size)]
-            blocks = _gather(sample, columns.ravel())
+            blocks, weighted = scratch[:, : columns.size]
+            gather(matrix, sample.rows, columns.ravel(), blocks)
             if centred:
                 center[columns.ravel()] = centre(blocks, weights)
             blocks = blocks.reshape(len(terms), size, n)
-            there, back, spreads, ranks[terms] = _axes(blocks, weights, center[columns], mode)
+            weighted = np.multiply(blocks, roots, out=weighted.reshape(blocks.shape))
+            there, back, spreads, ranks[terms] = _axes(weighted, center[columns], mode)
             target = (room[terms + 1, None] + np.arange(there.shape[1])).ravel()
             spread[target] = spreads.ravel()
             if target[-1] - target[0] == len(target) - 1:
@@ -80,20 +86,9 @@ def standardise(
     return rows[: len(kept)], spread[kept], Scaling(center, starts_of(ranks), chunks)
 
 
-def _gather(sample: Sample, columns: Ints) -> Floats:
-    matrix, rows = sample.matrix, sample.rows
-    gathered = matrix.T[columns] if matrix.strides[0] <= matrix.strides[1] else matrix[:, columns].T
-    if len(rows) == len(matrix) and (rows[1:] > rows[:-1]).all():
-        return np.ascontiguousarray(gathered)
-    return gathered.take(rows, axis=1)
-
-
-def _axes(
-    blocks: Floats, weights: Floats, means: Floats, mode: str | bool
-) -> tuple[Floats, Floats, Floats, Ints]:
+def _axes(weighted: Floats, means: Floats, mode: str | bool) -> tuple[Floats, Floats, Floats, Ints]:
     """Per block: the map to the new rows, its inverse transposed, their spreads, and the rank."""
-    count, size, n = blocks.shape
-    weighted = blocks * np.sqrt(weights)
+    count, size, n = weighted.shape
     gram = weighted @ weighted.mT if size <= n else None
     sd = np.sqrt(np.vecdot(weighted, weighted) if gram is None else gram.diagonal(0, 1, 2))
     if not np.isfinite(sd).all():

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, block_norms, spans
 from ..penalties.layout import MAIN, Layout
+from .kernels.gather import subtract_means
 from .records import Point
 
 
@@ -145,8 +146,6 @@ class InteractionDesign(Design):
 
 def centre(rows: Floats, weights: Floats) -> Floats:
     """Subtract each row's weighted mean in place, and return the means. A constant row becomes exactly 0."""
-    first = rows[..., 0].copy()
-    rows -= first[..., None]
-    rest = rows @ weights
-    rows -= rest[..., None]
-    return first + rest
+    means = np.empty(len(rows))
+    subtract_means(rows, weights, means)
+    return means

@@ -103,11 +103,15 @@ class Logistic(Loss):
 
     @staticmethod
     def divergence(observed: Floats, mean: Floats) -> Floats:
-        mean = np.clip(mean, 1e-300, 1 - 1e-16)
+        mean = np.minimum(np.maximum(mean, 1e-300), 1 - 1e-16)
         return kl_div(observed, mean) + kl_div(1 - observed, 1 - mean)
 
+    @cached_property
+    def _wrong_sign(self) -> Floats:
+        return 1 - 2 * self.y
+
     def pointwise(self, eta: Floats) -> Floats:
-        wrong_way = eta * (1 - 2 * self.y)
+        wrong_way = eta * self._wrong_sign
         return np.maximum(wrong_way, 0) + np.log1p(np.exp(-np.abs(wrong_way)))
 
     def expression(self, eta: cp.Expression) -> cp.Expression:
@@ -123,7 +127,7 @@ class Poisson(Loss):
 
     @staticmethod
     def mean(eta: Floats) -> Floats:
-        return np.exp(np.minimum(eta, 300))  # a trial step may overshoot
+        return np.exp(np.minimum(eta, 300.0))  # a trial step may overshoot
 
     @staticmethod
     def variance(mean: Floats) -> Floats:
@@ -134,18 +138,20 @@ class Poisson(Loss):
         return kl_div(observed, np.maximum(mean, 1e-300))
 
     @cached_property
-    def _best(self) -> tuple[Floats, Floats]:
-        """Each row's best eta (0 where y is 0) and least loss."""
-        return np.log(np.where(self.y > 0, self.y, 1)), self.y - xlogy(self.y, self.y) + gammaln(self.y + 1)
+    def _reference(self) -> tuple[Floats, Floats, Floats]:
+        """Each row's best mean (1 where y is 0), its log, and the loss there."""
+        mean = np.where(self.y > 0, self.y, 1.0)
+        return mean, np.log(mean), mean - xlogy(self.y, mean) + gammaln(self.y + 1)
 
     @property
     def floor(self) -> float:
-        return float(self.weights @ self._best[1])
+        return float(self.weights @ (self._reference[2] * (self.y > 0)))
 
     def pointwise(self, eta: Floats) -> Floats:
-        # Measured from the best eta, so that large counts do not cancel.
-        miss = np.minimum(eta - self._best[0], 300)
-        return np.where(self.y > 0, self.y * (np.expm1(miss) - miss), np.exp(miss)) + self._best[1]
+        # Measured from the best mean, so that large counts do not cancel.
+        mean, log_mean, loss = self._reference
+        miss = np.minimum(eta - log_mean, 300.0)
+        return mean * np.expm1(miss) - self.y * miss + loss
 
     def expression(self, eta: cp.Expression) -> cp.Expression:
         return self.weights @ (cp.exp(eta) - cp.multiply(self.y, eta) + gammaln(self.y + 1))

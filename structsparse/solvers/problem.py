@@ -6,7 +6,7 @@ from ..penalties import GroupPenalty, HierarchicalSCAD
 from ..penalties.base import NormSum, Penalty
 from .conic import ConicProgram, ConicSolver, CustomSolver
 from .designs import Design, InteractionDesign
-from .fast import GroupSolver, InteractionSolver
+from .fast import LARGE_DESIGN, GroupSolver, InteractionSolver, LargeGroupSolver
 from .losses import Loss
 from .records import Solver
 
@@ -28,6 +28,7 @@ def make_solver(problem: Problem, conic: bool, tol: float, max_iter: int, n_fits
     if conic:
         return ConicSolver(ConicProgram(*problem), make_solver(problem, False, tol, max_iter), tol, max_iter)
     if isinstance(penalty, GroupPenalty):
-        return GroupSolver(design, loss, penalty, tol, max_iter, n_fits)
+        kind = LargeGroupSolver if design.rows.size > LARGE_DESIGN else GroupSolver
+        return kind(design, loss, penalty, tol, max_iter, n_fits)
     assert isinstance(design, InteractionDesign) and isinstance(penalty, NormSum | HierarchicalSCAD)
     return InteractionSolver(design, loss, penalty, tol, max_iter)

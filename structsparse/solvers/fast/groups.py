@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from ...arrays import Floats, Ints, Singles, block_norms, spans
+from ...arrays import Floats, Ints, block_norms, spans
 from ...penalties.group import GroupPenalty
 from ..designs import Design
 from ..hessian import group_hessian
@@ -12,6 +12,7 @@ from ..kernels.folded import to_slopes
 from ..losses import Loss
 from ..records import Point
 from .compress import compress
+from .curvature import ChangingCurvature, Curvature
 from .working_set import WORK_PER_CALL, WorkingSetSolver
 
 _WIDEST_NEWTON_STEP = 3000
@@ -28,22 +29,18 @@ class GroupSolver(WorkingSetSolver):
         narrow = loss.quadratic and 0 < width <= min(n, 400 * np.sqrt(n_fits))  # a Gram matrix will pay
         if narrow and n > 2 * width:
             self.rows, loss = compress(self.rows, loss)
-        self._gram = None
-        if narrow:
-            weighted = self.rows * np.sqrt(loss.weights)
-            self._gram = weighted @ weighted.T
-        self._singles = _singles(self.rows)
-        self._swept_rows = self._singles if self._gram is None else _singles(self._gram)
+        self._hessian = (
+            Curvature(self.rows, self._spread, loss.weights, narrow)
+            if loss.quadratic
+            else ChangingCurvature(self.rows, self._spread, loss.weights)
+        )
         self._sizes = np.diff(self.start)
         self._weights = np.r_[0.0, design.weights]
         self._reach = np.zeros(len(self._sizes))  # the spectral norm of each group
         np.maximum.at(self._reach, np.repeat(np.arange(len(self._sizes)), self._sizes), np.sqrt(self._spread))
         self._free = (self._weights == 0) & (self._sizes > 0)
         self._set_members(self._free)
-        self.coef, self.gradient, self._bound = np.zeros(width), np.zeros(width), np.zeros(width)
-        self._bounded = loss.weights  # the curvature for which `_bound` holds
-        if loss.quadratic:
-            self._bound[:] = self._spread
+        self.coef, self.gradient = np.zeros(width), np.zeros(width)
         self._score = np.zeros(len(self._sizes))  # at or above each group's gradient norm
         self._watched = 1.0  # the share of its level above which an outsider's gradient is kept exact
         self._swept = 0  # sweeps at this alpha since the last Newton step
@@ -87,8 +84,8 @@ class GroupSolver(WorkingSetSolver):
 
     def _screen(self, inside: float, target: float) -> float:
         worst = group_checks.screen(
-            *(self._singles, self.start, self._is_member, self._residual, self._screened, self.loss.weights),
-            *(self._reach, self._level, self._watched, self._score),
+            *(self._hessian.singles, self.start, self._is_member, self._residual, self._screened),
+            *(self.loss.weights, self._reach, self._level, self._watched, self._score),
         )
         self._screened = self._residual
         if worst > target:
@@ -109,30 +106,27 @@ class GroupSolver(WorkingSetSolver):
 
     def _anticipate(self, last_alpha: float) -> None:
         # The strong rule: a gradient norm seldom rises faster than alpha falls.
-        self._watched = max(0.7, 2 - last_alpha / self._alpha) if self._alpha else 1.0
+        fall = max(0.7, self._alpha / last_alpha) if self._alpha else 1.0
+        share = max(0.7, 2 - 1 / fall)
+        if self._hessian.exact_gram is not None:  # a member at zero then costs next to nothing
+            share *= 0.6
+        self._watched = share * fall  # the next level will be lower again
         self._is_member = self._free.copy()
         self._is_member[1:][self._last.point.terms] = True
-        self._admit(self._watched)
+        self._admit(share)
 
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
-        curvature, cap = self._curvature(damping), 1.0
-        if self._gram is not None:
-            curvature = np.ones(len(self._gram))
-        elif curvature is not self._bounded:
-            ratio = curvature / self._bounded
-            cap = float((curvature / self.loss.weights).max())
-            # Descent survives steps up to twice too long, so the bounds need not follow every change.
-            if ratio.max() > 1.5 or curvature.sum() < 0.8 * self._bounded.sum() or self._rounds > 5:
-                self._bound[:], self._bounded = 0, curvature
-        width, n = int(self._sizes[self.members].sum()) + 1, len(curvature)
+        operands = self._hessian.operands(self._curvature(damping), self._rounds)
+        width, n = int(self._sizes[self.members].sum()) + 1, len(operands[2])
         # Sweep until that has cost about as much as a Newton step would.
         newton_cost = int(40 + width / 8 * (1 + width / (3 * n)) + 1e6 / (width * n))
         budget = min(max_passes, newton_cost, max(10, int(WORK_PER_CALL / (width * n))))
         sweeps = blocks.descend(
-            *(self._swept_rows, self._gram is not None, self.start, self.members, self.coef, self.gradient),
-            *(curvature, self._spread, cap, self._bound, self._level, *self._shape, accuracy, budget),
+            *(*operands, self.start, self.members, self.coef, self.gradient),
+            *(self._level, *self._shape, 1.5 * accuracy, budget),
         )
-        self._evaluate()
+        self._hessian.charge(sweeps, width, self._rounds)
+        self._evaluate(rough=accuracy > self._goal)
         self._swept = sweeps + (self._swept if self._rounds else 0)
         stuck = (sweeps == budget and self._swept >= newton_cost) or self._rounds > 8
         if stuck and sweeps < max_passes:
@@ -151,12 +145,12 @@ class GroupSolver(WorkingSetSolver):
         slopes, level, norms = self._slopes(self.coef)[active], self._level[active], norms[active]
         coef, sizes = self.coef[rows], self._sizes[active]
         direction = coef / norms[group]
-        if self._gram is None:
+        if self._hessian.exact_gram is None:
             weighted = self.rows[rows]
             weighted *= np.sqrt(self._curvature())
             gram = weighted @ weighted.T
         else:
-            gram = self._gram[rows][:, rows]
+            gram = self._hessian.exact_gram.take(rows, 0).take(rows, 1)
         gram.flat[:: len(rows) + 1] *= 1 + 1e-13
         bends = -self._shape.concavity * ((slopes > 0) & (slopes < level))
         # Where the true Hessian is not positive definite, that of the tangent penalty is.
@@ -195,12 +189,3 @@ class GroupSolver(WorkingSetSolver):
         self._is_member[point.terms + 1] = True
         self._set_members(self._is_member)
         return coef
-
-
-def _singles(rows: Floats) -> Singles:
-    """In single precision, each row aligned and padded to whole passes of the vector units."""
-    count, length = len(rows), -(-rows.shape[1] // 32) * 32
-    buffer = np.zeros(count * length + 16, dtype=np.float32)
-    singles = buffer[-buffer.ctypes.data % 64 // 4 :][: count * length].reshape(count, length)
-    singles[:, : rows.shape[1]] = rows
-    return singles

@@ -29,6 +29,7 @@ class WorkingSetSolver(ABC):
     _mean: Floats
     _loss_value: float
     _known_penalty: float | None  # at `coef`, once asked for
+    _rough = False  # whether the predictor and the gradient are estimates, which steer but never certify
 
     def __init__(self, loss: Loss, fold: Fold, tol: float, max_iter: int) -> None:
         """Fit the free terms, which a subclass has made the only members, and find alpha_max."""
@@ -112,7 +113,7 @@ class WorkingSetSolver(ABC):
     def _converge(self, target: float, screen: bool = True) -> tuple[float, int]:
         """Returns the largest residual and the number of passes of the inner solver."""
         passes, idle, best, damping, finest = 0, 0, np.inf, 0.0, 0.3 * target
-        self._rounds = 0
+        self._rounds, self._goal = 0, target
         while True:
             self._differentiate()
             worst = self._inside(target)
@@ -120,6 +121,9 @@ class WorkingSetSolver(ABC):
                 best, idle = worst, 0
             exhausted = passes >= self.max_iter or idle > _PATIENCE
             if worst <= target or exhausted:
+                if self._rough:
+                    self._evaluate()
+                    continue
                 size = len(self.members)
                 worst = self._screen(worst, target) if screen else worst
                 if worst <= target or exhausted:
@@ -131,6 +135,7 @@ class WorkingSetSolver(ABC):
                 finest = min(finest, 0.3 * max(worst, target) / (1 + idle) ** 2)
             forcing = 1e-5 if self.loss.quadratic else 3e-3
             objective, saved = self._objective(), self._snapshot()
+            self.coef = self.coef.copy()
             passes += self._descend(damping, max(finest, forcing * worst), self.max_iter - passes)
             self._rounds += 1
             gain = objective - self._objective()
@@ -138,7 +143,7 @@ class WorkingSetSolver(ABC):
             if gain >= -self._rounding or gain >= -target * np.abs(self.coef).max():
                 damping = damping / 4 if damping > 0.01 else 0.0
             else:
-                self.coef, self._eta, self._loss_value, self._known_penalty = saved
+                self.coef, self._eta, self._loss_value, self._known_penalty, self._rough = saved
                 damping = 4 * damping or 0.25
                 idle -= damping < 1e6
 
@@ -147,14 +152,23 @@ class WorkingSetSolver(ABC):
         term_norms(values, self.start, norms)
         return norms
 
-    def _evaluate(self) -> None:
-        self._eta = self.loss.offset.copy()
-        accumulate(self.rows, self.coef, self._eta)
+    def _evaluate(self, rough: bool = False, estimate: Floats | None = None) -> None:
+        """`rough` allows an estimate, as the point is not expected to be the last."""
+        self._rough = estimate is not None
+        self._eta = self._predictor(rough) if estimate is None else estimate
         self._loss_value, self._known_penalty = self.loss.value(self._eta), None
+
+    def _predictor(self, rough: bool) -> Floats:
+        eta = self.loss.offset.copy()
+        accumulate(self.rows, self.coef, eta)
+        return eta
 
     def _differentiate(self) -> None:
         self._mean = self.loss.mean(self._eta)
         self._residual = self.loss.weights * (self.loss.y - self._mean)
+        self._correlate()
+
+    def _correlate(self) -> None:
         correlate(self.rows, self.start, self.members, self._residual, self.gradient)
 
     def _curvature(self, damping: float = 0.0) -> Floats:
@@ -168,17 +182,17 @@ class WorkingSetSolver(ABC):
             self._known_penalty = self._penalty()
         return self._loss_value + self._known_penalty
 
-    def _snapshot(self) -> tuple[Floats, Floats, float, float | None]:
-        return self.coef.copy(), self._eta, self._loss_value, self._known_penalty
+    def _snapshot(self) -> tuple[Floats, Floats, float, float | None, bool]:
+        return self.coef, self._eta, self._loss_value, self._known_penalty, self._rough
 
-    def _try(self, coef: Floats) -> bool:
-        """Move to coef if that lowers the objective."""
+    def _try(self, coef: Floats, rough: bool = False, estimate: Floats | None = None) -> bool:
+        """Move to coef if that lowers the objective. `estimate` is its predictor, if that is known."""
         objective, saved = self._objective(), self._snapshot()
         self.coef = coef
-        self._evaluate()
+        self._evaluate(rough, estimate)
         if self._objective() <= objective + self._rounding:
             return True
-        self.coef, self._eta, self._loss_value, self._known_penalty = saved
+        self.coef, self._eta, self._loss_value, self._known_penalty, self._rough = saved
         return False
 
     def _extrapolate(self) -> None:
@@ -188,7 +202,7 @@ class WorkingSetSolver(ABC):
         (a2, older), (a1, old), (a0, last) = self._trail[0], *self._trail[-2:]
         guess = np.empty(len(last))
         extrapolate((a2, a1, a0, self._alpha), older, old, last, guess)
-        self._try(guess)
+        self._try(guess, rough=True)
 
     def _gap(self) -> float:
         """The relative duality gap at the residual, shrunk until it is dual feasible."""
@@ -205,8 +219,11 @@ class WorkingSetSolver(ABC):
         return Solution(self._point(), self._alpha, certificate, self._loss_value, passes, unbounded)
 
     def _is_unbounded(self) -> bool:
+        # A convex penalty leaves only the free terms unshrunk, and those were fitted first.
+        if self.loss.quadratic or (self.convex and self._alpha > 0):
+            return False
         # Only a row that is fitted almost perfectly can be on its way to infinity.
-        if self.loss.quadratic or self.loss.variance(self._mean).min() > 0.01:
+        if self.loss.variance(self._mean).min() > 0.01:
             return False
         names, rows = self._flat_rows()
         if len(rows) <= self.start[1] or self._finite.issuperset(names.tolist()):

@@ -8,78 +8,14 @@ import numpy as np
 
 from ...arrays import Floats, Ints, Singles
 from .anderson import mixing_weights
-from .folded import height, slope
+from .block_steps import bound_block, shrink_block
+from .folded import height
 from .jit import helper, kernel
 from .linear import add_row, dot, norm
-from .projections import l2_shift
 
 _MEMORY = 8
-_SWEEPS_PER_MIX = 3
-_SWEEPS_PER_FULL_SWEEP = 5
-_LARGEST_BOUNDED_BLOCK = 32
-
-
-@helper
-def _bound_block(
-    rows: Singles, first: int, last: int, curvature: Singles, spread: Floats, cap: float, bound: Floats
-) -> None:
-    """A diagonal matrix above the block's curvature: Gershgorin's, or cap * spread if that is tighter."""
-    capped, summed = 0.0, 0.0
-    for a in range(first, last):
-        capped += cap * spread[a]
-    if last - first <= _LARGEST_BOUNDED_BLOCK:
-        for a in range(first, last):
-            for b in range(first, a + 1):
-                entry = np.float32(0)
-                for i in range(len(curvature)):
-                    entry += rows[a, i] * curvature[i] * rows[b, i]
-                ratio = np.sqrt(spread[a] / spread[b])
-                bound[a] += abs(entry) * ratio
-                if b < a:
-                    bound[b] += abs(entry) / ratio
-    least, most = np.inf, 0.0
-    for a in range(first, last):
-        summed += bound[a]
-        least, most = min(least, bound[a]), max(most, bound[a])
-    for a in range(first, last):
-        if not 0 < summed < capped or least == 0:
-            bound[a] = cap * spread[a]
-        elif most < 1.3 * least:  # a round block has a closed-form step
-            bound[a] = most
-
-
-@helper
-def _shrink_block(
-    target: Floats, bound: Floats, first: int, size: int, t: float, lam: float, knee: float, concavity: float
-) -> float:
-    """Replace target by the minimiser of b' diag(bound) b / 2 - target' b + penalty, and return its norm.
-
-    t is the old norm, at which a concave penalty is replaced by its tangent unless it can be solved exactly.
-    """
-    least, most = np.inf, 0.0
-    for i in range(size):
-        least, most = min(least, bound[first + i]), max(most, bound[first + i])
-    length = norm(target, 0, size)
-    radius = slope(t, lam, knee, concavity)
-    if most == least:
-        if most > 1.05 * concavity:
-            new = max(0.0, length - lam) / most
-            if new > knee * lam and concavity > 0:
-                new = min((length - lam - concavity * knee * lam) / (most - concavity), length / most)
-        else:
-            new = max(0.0, length - radius) / most
-        factor = new / length if new > 0 else 0.0
-        for i in range(size):
-            target[i] *= factor
-        return new
-    for i in range(size):
-        target[size + i] = 1 / bound[first + i]
-        target[i] *= target[size + i] * (length > radius)
-    if 0 < radius < length:
-        shift = l2_shift(target, target[size:], size, radius, t / radius)
-        for i in range(size):
-            target[i] *= shift / (target[size + i] + shift)
-    return norm(target, 0, size)
+_SWEEPS_PER_MIX = 2
+_SWEEPS_PER_FULL_SWEEP = 3
 
 
 @helper
@@ -110,14 +46,14 @@ def _add_rows(rows: Singles, first: int, size: int, factors: Floats, weights: Si
 def descend(
     rows: Singles,
     is_gram: bool,
-    start: Ints,
-    members: Ints,
-    coef: Floats,
-    gradient: Floats,
     weights: Floats,
     spread: Floats,
     cap: float,
     bound: Floats,
+    start: Ints,
+    members: Ints,
+    coef: Floats,
+    gradient: Floats,
     level: Floats,
     knee: float,
     concavity: float,
@@ -142,7 +78,7 @@ def descend(
     target, proposal, leap = np.zeros(2 * widest), np.zeros(width), np.zeros(len(coef))
     points, steps = np.zeros((_MEMORY, width)), np.zeros((_MEMORY, width))
     gram, work, mix = np.zeros((_MEMORY, _MEMORY)), np.zeros((_MEMORY, _MEMORY)), np.zeros(_MEMORY)
-    stored, full = 0, True
+    stored, full, pulls = 0, True, np.empty((_MEMORY, n), np.float32)
     for sweep in range(1, max_sweeps + 1):
         worst, at, slot, regrouped = 0.0, 0, stored % _MEMORY, False
         for i in range(width):
@@ -159,10 +95,10 @@ def descend(
             if t == 0 and norm(target, 0, size) <= level[g]:
                 continue
             if bound[first] == 0:
-                _bound_block(rows, first, first + size, curvature, spread, cap, bound)
+                bound_block(rows, is_gram, first, first + size, curvature, spread, cap, bound)
             for i in range(size):
                 target[i] += bound[first + i] * coef[first + i]
-            norms[g] = _shrink_block(target, bound, first, size, t, level[g], knee, concavity)
+            norms[g] = shrink_block(target, bound, first, size, t, level[g], knee, concavity)
             regrouped |= (t == 0) != (norms[g] == 0)
             moved = 0.0
             for i in range(size):
@@ -172,15 +108,16 @@ def descend(
                 moved += (step * bound[first + i]) ** 2
             _add_rows(rows, first, size, target, curvature, pull)
             worst = max(worst, moved)
-        settled = worst <= tolerance * tolerance
-        if settled and full:
+        if worst <= tolerance * tolerance:
             return sweep
-        full = settled or sweep % _SWEEPS_PER_FULL_SWEEP == 0
+        full = sweep % _SWEEPS_PER_FULL_SWEEP == 0
         stored = 0 if regrouped else stored + 1
         count = min(stored, _MEMORY)
+        for k in range(n):
+            pulls[slot, k] = pull[k]
         for i in range(count):
             gram[i, slot] = gram[slot, i] = dot(steps, i, steps[slot])
-        if settled or regrouped or stored % _SWEEPS_PER_MIX or not mixing_weights(gram, count, work, mix):
+        if regrouped or stored % _SWEEPS_PER_MIX or not mixing_weights(gram, count, work, mix):
             continue
         # Take the extrapolated point only if it lowers the objective.
         for i in range(width):
@@ -189,6 +126,10 @@ def descend(
             add_row(points, i, mix[i], proposal)
         for k in range(n):
             move[k] = 0
+        for i in range(count):
+            share = np.float32(mix[i])
+            for k in range(n):
+                move[k] += share * (pulls[i, k] - pull[k])
         change, at = 0.0, 0
         for g in members:
             first, size = start[g], start[g + 1] - start[g]
@@ -198,12 +139,13 @@ def descend(
                 aligned = 0.0
                 for i in range(size):
                     aligned += proposal[at + i] * coef[first + i]
+                if aligned < 0 and level[g] > 0:  # it would pass the kink at zero: stop there
+                    for i in range(size):
+                        target[i], proposal[at + i] = -proposal[at + i], 0.0
+                    _add_rows(rows, first, size, target, curvature, move)
                 for i in range(size):
-                    if aligned < 0 and level[g] > 0:  # it would pass the kink at zero: stop there
-                        proposal[at + i] = 0.0
-                    target[i] = leap[first + i] = proposal[at + i] - coef[first + i]
-                    change -= gradient[first + i] * target[i]
-                _add_rows(rows, first, size, target, curvature, move)
+                    leap[first + i] = proposal[at + i] - coef[first + i]
+                    change -= gradient[first + i] * leap[first + i]
                 change += height(norm(proposal, at, at + size), level[g], knee, concavity)
                 change -= height(norms[g], level[g], knee, concavity)
             at += size

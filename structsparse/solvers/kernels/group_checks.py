@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import Floats, Ints, Mask, Singles
 from .folded import height, slope
 from .jit import kernel
-from .linear import dot, norm
+from .linear import listed_dots, norm
 
 
 @kernel
@@ -60,23 +60,36 @@ def screen(
 ) -> float:
     """Keep `score` above each outsider's gradient norm, and return its largest excess over the level.
 
-    A norm can have risen only by the group's reach times the drift of the residual, so it is computed only
-    if that could take it past `watched` times its level.
+    The residual is a multiple of the last one plus a drift. A norm can have risen past that multiple only by
+    the group's reach times the drift, so it is computed only if that could take it past `watched` times its
+    level.
     """
-    single, drift, length = np.zeros(rows.shape[1], np.float32), 0.0, 0.0
+    single, length, overlap, before = np.zeros(rows.shape[1], np.float32), 0.0, 0.0, 0.0
     for k in range(len(residual)):
         single[k] = residual[k]
-        drift += (residual[k] - last_residual[k]) ** 2 / weights[k]
         length += residual[k] ** 2 / weights[k]
-    drift, rounding, worst = np.sqrt(drift), (len(residual) + 2) * 2.0**-24 * np.sqrt(length), 0.0
+        overlap += residual[k] * last_residual[k] / weights[k]
+        before += last_residual[k] ** 2 / weights[k]
+    multiple, drift = max(0.0, overlap / before) if before else 0.0, 0.0
+    for k in range(len(residual)):
+        drift += (residual[k] - multiple * last_residual[k]) ** 2 / weights[k]
+    drift, rounding = np.sqrt(drift), (len(residual) + 2) * 2.0**-24 * np.sqrt(length)
+    listed, gradient, count = np.empty(len(rows), np.int64), np.empty(len(rows)), 0
     for g in range(len(score)):
         if not is_member[g]:
-            score[g] += drift * reach[g]
+            score[g] = multiple * score[g] + drift * reach[g]
             if score[g] > watched * level[g]:
-                total = 0.0
+                score[g] = -1.0
                 for row in range(start[g], start[g + 1]):
-                    total += np.float64(dot(rows, row, single)) ** 2
-                score[g] = np.sqrt(total) + rounding * reach[g] * np.sqrt(start[g + 1] - start[g])
+                    listed[count] = row
+                    count += 1
+    listed_dots(rows, listed, count, single, gradient)
+    worst = 0.0
+    for g in range(len(score)):
+        if not is_member[g]:
+            if score[g] < 0:
+                margin = rounding * reach[g] * np.sqrt(start[g + 1] - start[g])
+                score[g] = norm(gradient, start[g], start[g + 1]) + margin
             worst = max(worst, score[g] - level[g])
     return worst
 

@@ -29,20 +29,51 @@ def norm(values: Floats, first: int, last: int) -> float:
     return np.sqrt(total)
 
 
+@helper
+def listed_dots(rows: Floats, listed: Ints, count: int, vector: Floats, out: Floats) -> None:
+    """out[row] = rows[row] @ vector, for the first listed rows. Four streams draw more from memory."""
+    for at in range(0, count, 4):
+        a, b, c, d = _four(listed, at, count)
+        p = q = r = s = vector.dtype.type(0)
+        for i in range(np.uint64(len(vector))):
+            p += rows[a, i] * vector[i]
+            q += rows[b, i] * vector[i]
+            r += rows[c, i] * vector[i]
+            s += rows[d, i] * vector[i]
+        out[a], out[b], out[c], out[d] = p, q, r, s
+
+
+@helper
+def _four(listed: Ints, at: int, count: int) -> tuple[np.uint64, ...]:
+    """The last entry fills a short batch."""
+    last = count - 1
+    b, c, d = listed[min(at + 1, last)], listed[min(at + 2, last)], listed[min(at + 3, last)]
+    return np.uint64(listed[at]), np.uint64(b), np.uint64(c), np.uint64(d)
+
+
 @kernel
 def accumulate(rows: Floats, coef: Floats, out: Floats) -> None:
     """out += coef @ rows, reading only the rows whose coefficient is not zero."""
-    for row in range(len(coef)):
-        if coef[row] != 0:
-            add_row(rows, row, coef[row], out)
+    listed, count = np.empty(len(coef), np.int64), 0
+    for row in range(len(coef) - 1, -1, -1):  # `correlate` comes next, and finds the first rows in cache
+        listed[count] = row
+        count += coef[row] != 0
+    for at in range(0, count, 4):
+        a, b, c, d = _four(listed, at, count)
+        p, q, r, s = coef[a], coef[b] * (b != a), coef[c] * (c != b), coef[d] * (d != c)
+        for i in range(np.uint64(len(out))):
+            out[i] += p * rows[a, i] + q * rows[b, i] + r * rows[c, i] + s * rows[d, i]
 
 
 @kernel
 def correlate(rows: Floats, start: Ints, terms: Ints, residual: Floats, out: Floats) -> None:
     """out = rows @ residual, on the rows of the given terms."""
+    listed, count = np.empty(len(out), np.int64), 0
     for term in terms:
         for row in range(start[term], start[term + 1]):
-            out[row] = dot(rows, row, residual)
+            listed[count] = row
+            count += 1
+    listed_dots(rows, listed, count, residual, out)
 
 
 @kernel
