@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from ..arrays import Floats, Ints
 from ..solvers.records import Solution
+from .condense import Condenser
 from .paths import Misses, Run, misses
 from .sample import Sample, take_rows
 
@@ -28,7 +29,9 @@ class Fold(NamedTuple):
 
 
 class CrossValidation:
-    def __init__(self, model: "SparseModel", sample: Sample, cv_groups: Any) -> None:
+    def __init__(self, run: Run, cv_groups: Any) -> None:
+        model, sample = run.model, run.sample
+        self.condenser = Condenser.of(run)
         # The splitter may be a generator, which cannot be copied or sent to a worker.
         self._model, self._sample = model._unfitted(cv=None, max_terms=None), sample
         if is_classifier(model):
@@ -42,7 +45,9 @@ class CrossValidation:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
 
     def advance(self, alphas: Floats, progress: Any) -> None:
-        jobs = (delayed(_advance)(self._model, self._sample, fold, alphas) for fold in self.folds)
+        jobs = (
+            delayed(_advance)(self._model, self._sample, self.condenser, fold, alphas) for fold in self.folds
+        )
         folds = []
         for fold in Parallel(self._model.n_jobs, return_as="generator")(jobs):
             folds.append(fold)
@@ -82,21 +87,25 @@ def _splits(model: "SparseModel", sample: Sample, cv_groups: Any) -> list[tuple[
     return [(rows[train], rows[test]) for train, test in folds.split(rows, y)]
 
 
-def _advance(model: "SparseModel", sample: Sample, fold: Fold, alphas: Floats) -> Fold:
+def _advance(
+    model: "SparseModel", sample: Sample, condenser: Condenser | None, fold: Fold, alphas: Floats
+) -> Fold:
     """A fold whose path ends early keeps its last fit for the remaining alphas."""
     if fold.ended:
         return fold._replace(errors=np.pad(fold.errors, (0, len(alphas)), "edge"))
-    run = Run(model, sample.training(fold.train), len(alphas), fold.last)
+    if not (training := condenser and condenser.training(fold.train)):
+        sample = training = sample.training(fold.train)  # which may encode the test rows anew
+    run = Run(model, training, len(alphas), fold.last)
     run.advance(alphas)
     fits = [stop.reported for stop in run.stops] or [run.solver.null] * (fold.last is None)
-    errors = np.r_[fold.errors, _errors(run, fits, fold.test) if fits else []]
+    errors = np.r_[fold.errors, _errors(run, fits, sample, fold.test) if fits else []]
     errors = np.pad(errors, (0, len(fold.errors) + len(alphas) - len(errors)), "edge")
     return Fold(fold.train, fold.test, errors, fold.missed + misses(run.stops), run.last, run.end is not None)
 
 
-def _errors(run: Run, fits: list[Solution], test: Ints) -> Floats:
+def _errors(run: Run, fits: list[Solution], sample: Sample, test: Ints) -> Floats:
     """The mean deviance, which for least squares is the mean squared error; or minus the score."""
-    model, sample, points = run.model, run.sample, [fit.point for fit in fits]
+    model, points = run.model, [fit.point for fit in fits]
     y, weights, offset = sample.y[test], sample.weights[test], sample.offset[test]
     if model.scoring is None:
         loss = model._family()(y, weights / weights.sum(), offset)

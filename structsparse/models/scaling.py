@@ -33,6 +33,16 @@ class Scaling:
         """to_standard @ coefficients of the centred columns = standardised coefficients."""
         return self._assemble(3)
 
+    def restore(self, rows: Floats) -> Floats:
+        """The matrix that these standardised rows stand for. They come without the intercept's."""
+        matrix, sizes = np.empty((len(self.center), rows.shape[1])), np.diff(self.start[1:])
+        for terms, columns, _, back in self.chunks:
+            axis = np.arange(back.shape[1])
+            blocks = rows.take(self.start[terms + 1, None] - self.start[1] + axis, axis=0, mode="clip")
+            matrix[columns] = (back * (axis < sizes[terms, None])[:, :, None]).mT @ blocks
+        matrix += self.center[:, None]
+        return matrix.T
+
     def _assemble(self, which: int) -> sparse.csr_array:
         entries = []
         for chunk in self.chunks:

@@ -45,7 +45,7 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
     """Run the path, past the end of a generated grid while the last alpha is the best, and pick one."""
     model, pending, null = run.model, run.grid(), run.solver.null
     generated = isinstance(model.alphas, Integral)
-    validation = CrossValidation(model, run.sample, cv_groups) if rule in criteria.CROSS_VALIDATED else None
+    validation = CrossValidation(run, cv_groups) if rule in criteria.CROSS_VALIDATED else None
     watched = generated and bool(validation) and _is_dear(run)
     values: list[float] = []
     with _progress(run, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
@@ -66,7 +66,7 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
                 break
             crowded = criteria.is_crowded(run.basis, run.stops[-1].penalised)
             if validation:
-                if not watched:
+                if not (watched or validation.condenser):
                     run.release()
                 validation.advance(run.alphas[done:], progress)
             errors, spread = validation.curve() if validation else (np.array(values), None)

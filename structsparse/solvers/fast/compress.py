@@ -10,25 +10,36 @@ from .working_set import WORK_PER_CALL
 
 def compress(rows: Floats, loss: Loss) -> tuple[Floats, Gaussian]:
     """A problem with at most len(rows) + 1 observations and the same loss at every coefficient."""
+    short = square_root(cross_products(rows, loss.y - loss.offset, loss.weights))
+    rank = short.shape[1]
+    short *= np.sqrt(rank)
+    return short[:-1], Gaussian(short[-1], np.full(rank, 1 / rank), np.zeros(rank))
+
+
+def cross_products(rows: Floats, response: Floats, weights: Floats) -> Floats:
+    """The weighted Gram matrix of the rows, followed by the response."""
     size, n = rows.shape
-    response, root = loss.y - loss.offset, np.sqrt(loss.weights)
-    gram, uniform = np.zeros((size + 1, size + 1)), np.ptp(root) == 0
+    gram, uniform = np.zeros((size + 1, size + 1)), np.ptp(weights) == 0
     width = max(256, int(8 * WORK_PER_CALL / size**2))
     for left in range(0, n, width):
         block = rows[:, left : left + width]
         if not uniform:
-            block = block * root[left : left + width]
+            block = block * np.sqrt(weights[left : left + width])
         gram[:size, :size] += block @ block.T
     if uniform:
-        gram *= loss.weights[0]
-    gram[size] = gram[:, size] = np.r_[rows @ (loss.weights * response), loss.weights @ response**2]
+        gram *= weights[0]
+    gram[size] = gram[:, size] = np.r_[rows @ (weights * response), weights @ response**2]
+    return gram
+
+
+def square_root(gram: Floats) -> Floats:
+    """A matrix R of few columns with R @ R.T = gram, which is overwritten."""
     scale = np.sqrt(np.diag(gram))
     scale[scale == 0] = 1
     gram /= scale
     gram /= scale[:, None]
     factor, pivots, rank, _ = dpstrf(gram.T, overwrite_a=True, tol=1e-15)
-    rank = max(rank, 1)
-    short = np.empty((size + 1, rank))
-    short[pivots - 1] = np.triu(factor[:rank]).T
-    short *= scale[:, None] * np.sqrt(rank)
-    return short[:size], Gaussian(short[size], np.full(rank, 1 / rank), np.zeros(rank))
+    root = np.empty((len(gram), max(rank, 1)))
+    root[pivots - 1] = np.triu(factor[: root.shape[1]]).T
+    root *= scale[:, None]
+    return root
