@@ -1,4 +1,4 @@
-"""Training samples for least squares on many rows, from the cross products of all rows less those left out."""
+"""Folds of least squares on many rows, from the cross products of all rows less those left out."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -36,7 +36,7 @@ class Condenser:
         return cls(run.sample, run.basis, cross_products(solver.rows, solver.loss.y, solver.loss.weights))
 
     def training(self, rows: Ints) -> Sample | None:
-        """A few made-up rows with the means and covariances of these. None if subtraction would lose digits."""
+        """A few made-up rows with the means and covariances of these, or None if that would lose digits."""
         sample, basis, (design, loss, _) = self.sample, self.basis, self.basis.problem
         counts = np.bincount(rows, minlength=len(sample.y))[sample.rows]
         left_out = np.flatnonzero(counts == 0)
@@ -63,7 +63,7 @@ class Condenser:
         )
 
     def _keeps_every_direction(self, products: Floats) -> bool:
-        """Whether each term, and the response, still varies. A rare level may have left with the test rows."""
+        """Whether each term, and the response, still varies. A rare level may be in the test rows alone."""
         sizes, scale = np.r_[self.basis.problem.design.sizes, 1], np.sqrt(self.products.diagonal()[1:])
         if not (products[0, 0] > _LEAST_SHARE and scale.all()):
             return False
