@@ -1,6 +1,28 @@
 """Sparse regression with structure, where every answer can be checked."""
 
-from .harness import verify
-from .models.estimators import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = ["GroupClassifier", "GroupRegressor", "InteractionClassifier", "InteractionRegressor", "verify"]
+
+if TYPE_CHECKING:
+    from .harness import verify
+    from .models.estimators import (
+        GroupClassifier,
+        GroupRegressor,
+        InteractionClassifier,
+        InteractionRegressor,
+    )
+else:
+    # The libraries take seconds to import, which the command line's help and usage errors must not wait for.
+    def __getattr__(name: str) -> object:
+        if name == "penalties":
+            return import_module(".penalties", __name__)
+        if name in __all__:
+            return getattr(
+                import_module(".harness" if name == "verify" else ".models.estimators", __name__), name
+            )
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor
 
 from structsparse import GroupRegressor, InteractionRegressor, verify
-from structsparse.cli import main
-from structsparse.cli.arguments import parser
+from structsparse.cli import arguments, main
 from structsparse.harness.sweep import SUITES, sweep
+from structsparse.models.criteria import RULES
 from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
 
 pytestmark = pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
@@ -55,6 +55,16 @@ def test_help_and_version(run):
     assert run("--version").out.startswith("structsparse 0.")
 
 
+@pytest.mark.parametrize("line", ["fit --help", "fit --bogus"])
+def test_help_and_usage_errors_load_no_library(line):
+    code = f"import sys, structsparse.cli as cli; cli.main({line.split()}); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_the_flags_offer_the_librarys_choices():
+    assert (RULES, tuple(SUITES)) == (arguments.RULES, arguments.SUITES)
+
+
 def test_demo(run, monkeypatch):
     out = run("demo").out
     assert out.count("PASSED") == 2
@@ -71,7 +81,7 @@ def test_agree(run, monkeypatch):
 
 
 def test_the_default_sweep_meets_every_penalty():
-    assert parser().parse_args(["agree"]).problems >= max(map(len, SUITES.values()))
+    assert arguments.parser().parse_args(["agree"]).problems >= max(map(len, SUITES.values()))
 
 
 def test_weighted_lasso_matches_scikit_learn(run, data):

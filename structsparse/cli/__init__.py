@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    from .arguments import parser  # late, so that Ctrl-C during its imports is caught
+    from .arguments import parser  # late, like the command's module, so that Ctrl-C in an import is caught
 
     try:
         options = parser().parse_args(argv)

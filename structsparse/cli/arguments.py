@@ -1,4 +1,4 @@
-"""The commands and their flags."""
+"""The commands and their flags. Only the standard library is imported, so that help comes at once."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, HelpFormatter
 from collections.abc import Callable
@@ -7,10 +7,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..harness.sweep import SUITES
-from ..models.criteria import RULES
-from .model import PENALTIES
-
+PENALTY_CLASSES = {
+    "scad": "GroupSCAD",
+    "lasso": "GroupLasso",
+    "mcp": "GroupMCP",
+    "cap": "CAP",
+    "hiernet": "HierNet",
+    "pairwise": "Pairwise",
+    "contiguous": "Contiguous",
+    "nested": "Nested",
+}
+RULES = ("cv", "cv-1se", "bic", "ebic", "aic")
+SUITES = ("groups", "interactions", "extensions", "options")
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
@@ -60,9 +68,8 @@ def _columns(command: ArgumentParser) -> None:
 
 def _model(command: ArgumentParser) -> None:
     add = command.add_argument_group("model").add_argument
-    families = ("gaussian", "binomial", "poisson")
-    add("--family", choices=families, default="gaussian", metavar="NAME", help=_listing(families))
-    add("--penalty", choices=PENALTIES, default="scad", metavar="NAME", help=_listing(PENALTIES))
+    add("--family", **_one_of("gaussian", "binomial", "poisson"))
+    add("--penalty", **_one_of(*PENALTY_CLASSES))
     add("--a", type=float, help="the concavity of SCAD or MCP (default 3)")
     add("--q", type=float, help="the norm of cap, pairwise, contiguous, nested (default 2)")
     add("--window", type=int, metavar="N", help="the window of contiguous")
@@ -72,8 +79,7 @@ def _model(command: ArgumentParser) -> None:
     add("--squares", action="store_true", help="add squares to an interaction model")
     add("--pairs", **_LIST, metavar="A:B", help="only these products; A alone means all of A's")
     add("--unpenalised", **_LIST, metavar="TERM", help="terms to leave unpenalised")
-    scalings = ("group", "column", "none")
-    add("--standardize", choices=scalings, default="group", metavar="HOW", help=_listing(scalings))
+    add("--standardize", **_one_of("group", "column", "none"))
     add("--no-intercept", action="store_true", help="fit no intercept")
     add("--lla-steps", type=int, metavar="N", help="steps for SCAD or MCP (default: to a fixed point)")
 
@@ -86,7 +92,7 @@ def _fit(command: ArgumentParser) -> None:
     add("--max-terms", type=int, metavar="N", help="end the path at this many terms")
     add("--folds", type=int, metavar="N", help="for cross-validation (default 5)")
     add("--refit", action="store_true", help="drop the penalty on the selected terms")
-    add("--solver", choices=("fast", "conic"), metavar="NAME", help=_listing(("fast", "conic")))
+    add("--solver", **_one_of("fast", "conic"))
     add("--tol", type=float, help="the largest certified residual (default 1e-7)")
     add("--max-iter", type=int, metavar="N", help="passes of each solve (default 100000)")
     _seed_and_jobs(add)
@@ -127,7 +133,11 @@ def _seed_and_jobs(add: Callable) -> None:
     add("--jobs", type=_jobs, metavar="N", help="parallel jobs; -1 for one per core (default 1)")
 
 
-def _listing(choices: Any) -> str:
+def _one_of(*choices: str) -> dict[str, Any]:
+    return {"choices": choices, "default": choices[0], "metavar": "NAME", "help": _listing(choices)}
+
+
+def _listing(choices: tuple[str, ...]) -> str:
     first, *others = choices
     return ", ".join([f"{first} (default)", *others])
 

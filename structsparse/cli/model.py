@@ -12,23 +12,13 @@ from ..models.estimators import GroupClassifier, GroupRegressor, InteractionClas
 from ..models.terms import product_readings
 from ..models.terms.formula import FormulaEncoder
 from ..penalties.base import Penalty
+from .arguments import PENALTY_CLASSES
 from .spelling import find_name, match
-
-PENALTIES: dict[str, type[Penalty]] = {
-    "scad": penalties.GroupSCAD,
-    "lasso": penalties.GroupLasso,
-    "mcp": penalties.GroupMCP,
-    "cap": penalties.CAP,
-    "hiernet": penalties.HierNet,
-    "pairwise": penalties.Pairwise,
-    "contiguous": penalties.Contiguous,
-    "nested": penalties.Nested,
-}
 
 
 def make_penalty(options: Namespace) -> Penalty:
     """Refuses flags that the penalty would ignore."""
-    kind = PENALTIES[options.penalty]
+    kind = getattr(penalties, PENALTY_CLASSES[options.penalty])
     grouped, takes = issubclass(kind, penalties.GroupPenalty), signature(kind).parameters
     own = {name: getattr(options, name) for name in ("a", "q", "window", "interaction_weight")}
     own = {name: value for name, value in own.items() if value is not None}
