@@ -1,11 +1,9 @@
 """A fitted model as text."""
 
-from collections.abc import Iterator
-
 from ..models.base import SparseModel
 from .messages import printable
 
-_MOST_LISTED = 12
+_MOST_FACTORS = 12
 
 
 def describe(model: SparseModel) -> str:
@@ -18,7 +16,8 @@ def describe(model: SparseModel) -> str:
             f"{name} ({len(own)} level{'s' * (len(own) > 1)}, reference {own[0]})"
             for name, own in levels.items()
         ]
-        lines["factors"] = ", ".join(factors[:_MOST_LISTED]) + _more(len(factors))
+        unlisted = len(factors) - _MOST_FACTORS
+        lines["factors"] = ", ".join(factors[:_MOST_FACTORS]) + f" and {unlisted} more" * (unlisted > 0)
     lines["alpha"] = repr(float(model.alpha_))
     if (path := getattr(model, "path_", None)) is not None:
         chosen = abs(path.alphas - model.alpha_).argmin()
@@ -34,26 +33,5 @@ def describe(model: SparseModel) -> str:
         f"{'converged' if converged else 'NOT CONVERGED'}: kkt {kkt:.1e} (limit {model.tol:g})"
         + (f", duality gap {gap:.1e}" if gap == gap else "")
     )
-    return "\n".join([*(f"{name:<12} {printable(text)}" for name, text in lines.items()), "", *_terms(model)])
-
-
-def _terms(model: SparseModel) -> Iterator[str]:
-    if not model.selected_:
-        yield "No term is selected."
-        return
-    rows = [("term", "df", "effect", "coef")]
-    for term, df, effect, coef in model.summary()[list(rows[0])].itertuples(index=False):
-        several = coef if isinstance(coef, dict) else {}
-        rows.append((printable(term), str(df), f"{effect:.4g}", "" if several else f"{coef:.6g}"))
-        rows += [
-            (f"  {printable(name)}", "", "", f"{several[name]:.6g}") for name in list(several)[:_MOST_LISTED]
-        ]
-        if more := _more(len(several)):
-            rows.append((f" {more}", "", "", ""))
-    width = min(60, max(len(row[0]) for row in rows))
-    for term, df, effect, coef in rows:
-        yield f"{term:<{width}} {df:>4} {effect:>10} {coef:>13}".rstrip()
-
-
-def _more(count: int) -> str:
-    return f" and {count - _MOST_LISTED} more" if count > _MOST_LISTED else ""
+    head = [f"{name:<12} {text}" for name, text in lines.items()]
+    return "\n".join(map(printable, [*head, "", *str(model.summary()).split("\n")]))

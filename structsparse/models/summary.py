@@ -1,5 +1,7 @@
 """The table of selected terms."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,40 @@ from .bases import Basis
 from .coefficients import Coefficients
 from .terms import Terms
 
+_COLUMNS = ["term", "df", "effect", "coef"]
+_MOST_LISTED = 12
+
+
+class Summary(pd.DataFrame):
+    """Prints a term's coefficients one to a line, where pandas would cut their dict short."""
+
+    def __repr__(self) -> str:
+        if self.columns.tolist() != _COLUMNS:
+            return super().__repr__()
+        if self.empty:
+            return "No term is selected."
+        rows = [tuple(_COLUMNS), *self._lines()]
+        width = min(60, max(len(row[0]) for row in rows))
+        return "\n".join(
+            f"{term:<{width}} {df:>4} {effect:>10} {coef:>13}".rstrip() for term, df, effect, coef in rows
+        )
+
+    def _repr_html_(self) -> None:
+        """Notebooks show the text too."""
+
+    def _lines(self) -> Iterator[tuple[str, ...]]:
+        for term, df, effect, coef in self.itertuples(index=False):
+            several = coef if isinstance(coef, dict) else {}
+            yield str(term), str(df), _digits(effect, 4), "" if several else _digits(coef, 6)
+            for name, value in islice(several.items(), _MOST_LISTED):
+                yield f"  {name}", "", "", _digits(value, 6)
+            if len(several) > _MOST_LISTED:
+                yield f"  and {len(several) - _MOST_LISTED} more", "", "", ""
+
+
+def _digits(value: object, count: int) -> str:
+    return f"{value:.{count}g}" if isinstance(value, float) else str(value)
+
 
 class Selection(NamedTuple):
     """The selected terms: variable `first`, times `second` unless that is MAIN."""
@@ -22,7 +58,7 @@ class Selection(NamedTuple):
     ranks: Ints
     effects: Floats
 
-    def frame(self, terms: Terms, coefficients: Coefficients) -> pd.DataFrame:
+    def frame(self, terms: Terms, coefficients: Coefficients) -> Summary:
         order = np.argsort(terms.term_of_column, kind="stable")
         columns = np.split(order, starts_of(np.bincount(terms.term_of_column))[1:-1])
         labels, names, records = terms.labels, terms.column_names, []
@@ -40,8 +76,8 @@ class Selection(NamedTuple):
                     for b in columns[k]
                 }
             records.append((term, rank, effect, next(iter(values.values())) if len(values) == 1 else values))
-        table = pd.DataFrame(records, columns=["term", "df", "effect", "coef"])
-        return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)
+        table = pd.DataFrame(records, columns=_COLUMNS)
+        return Summary(table.sort_values("effect", ascending=False, kind="stable", ignore_index=True))
 
 
 def summarise(basis: Basis, point: Point) -> Selection:
