@@ -270,6 +270,13 @@ def test_plots(run, flags):
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_term_that_cannot_be_plotted_costs_only_its_panel(run, data):
+    data.assign(b=data.a + np.exp(data.b)).to_csv("data.csv", index=False)
+    output = run(f"{FIT} --formula 'a + log(b - a)' --alpha 0.1 --plots p.png --coefficients c.csv")
+    assert "warning: 'log(b - a)' cannot be plotted" in output.err
+    assert sorted(os.listdir()) == ["c.csv", "data.csv", "p.png"]
+
+
 def test_a_closed_pipe_ends_quietly():
     reader, writer = os.pipe()
     os.close(reader)

@@ -8,6 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.linear_model import lasso_path
+from sklearn.pipeline import make_pipeline
 
 from structsparse import GroupRegressor, InteractionRegressor
 from structsparse.plots import plot_cv, plot_effect, plot_interactions, plot_path
@@ -42,7 +43,7 @@ def texts(ax):
 
 
 def test_importing_the_package_leaves_matplotlib_alone():
-    code = "import sys, structsparse, structsparse.cli.fit; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, structsparse.cli.fit; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -87,11 +88,29 @@ def test_heat_map_puts_a_product_at_its_variables(data, model, ax):
     assert_allclose(cells.loc["a", "main effect"], np.std(model.coef_[0] * a))
 
 
-def test_effect_of_a_spline_is_the_true_curve(data, ax):
+def test_heat_map_tells_a_product_from_a_column_of_its_name(data, ax):
+    X = data[0][["a", "b"]].assign(**{"a:b": np.tile([-1.0, 1.0], 45)})
+    product = (X.a - X.a.mean()) * (X.b - X.b.mean())
+    plot_interactions(InteractionRegressor(alpha=1e-7).fit(X, X.a + X.b + product + 5 * X["a:b"]), ax)
+    cells = np.sort(ax.collections[0].get_array().compressed())
+    assert_allclose(cells[-4:], sorted([*X[["a", "b"]].std(ddof=0), np.std(product), 5]), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["bs(a, df=5)", "a"])
+def test_effect_of_a_spline_is_the_true_curve(data, name, ax):
     X = data[0]
     fit = GroupRegressor(alpha=1e-4, formula="bs(a, df=5) + b").fit(X, X.a**3 + X.b)
-    x, height = curves(plot_effect(fit, "bs(a, df=5)", X, ax))[0].get_data()
+    x, height = curves(plot_effect(fit, name, X, ax))[0].get_data()
     assert_allclose(height, x**3 - np.mean(X.a**3), atol=1e-5)
+
+
+def test_effect_beside_a_term_that_is_not_defined_everywhere(data, ax):
+    X = data[0].assign(c=data[0].a + np.exp(data[0].b))
+    fit = GroupRegressor(alpha=1e-4, formula="a + log(c - a)").fit(X, 2 * X.a + X.b)
+    x, height = curves(plot_effect(fit, "a", X, ax))[0].get_data()
+    assert_allclose(height, 2 * (x - X.a.mean()), atol=1e-5)
+    with pytest.raises(ValueError, match="not defined all over the range"):
+        plot_effect(fit, "log(c - a)", X, ax)
 
 
 def test_effect_of_a_factor_is_its_group_means(data, ax):
@@ -108,9 +127,13 @@ def test_effect_of_a_pair_has_a_slope_for_each_level(data, ax):
     assert_allclose(slopes, [1, -2, 5], atol=1e-4)
 
 
-def test_surface_from_an_array(data, ax):
-    X = data[0][["a", "b"]].to_numpy()
-    assert plot_effect(InteractionRegressor(alpha=0.1).fit(X, data[1]), (0, 1), X, ax).collections
+@pytest.mark.parametrize("shown", [np.asarray, pd.DataFrame])
+@pytest.mark.parametrize(("fitted", "pair"), [(np.asarray, (0, 1)), (pd.DataFrame, ("a", "b"))])
+def test_surface_from_arrays_and_frames(data, fitted, pair, shown, ax):
+    X = data[0][["a", "b"]]
+    plot_effect(InteractionRegressor(alpha=0.1).fit(fitted(X), data[1]), pair, shown(X), ax)
+    assert ax.collections
+    assert_allclose(ax.get_xlim(), [X.a.min(), X.a.max()])
 
 
 PLOTS = {
@@ -149,6 +172,8 @@ def test_a_new_figure_is_made_without_axes(model):
 
     assert plot_cv(model).figure is pyplot.gcf()
     pyplot.close()
+    with pytest.raises(TypeError, match="not a Figure"):
+        plot_cv(model, Figure())
 
 
 def test_errors_say_what_to_do(data, ax):
@@ -160,6 +185,9 @@ def test_errors_say_what_to_do(data, ax):
         (lambda: plot_interactions(fit, ax), "no interactions"),
         (lambda: plot_effect(fit, "all", X, ax), "3 columns"),
         (lambda: plot_effect(fit, "a", X, ax), "no term 'a'"),
+        (lambda: plot_path(make_pipeline(fit)), "not a Pipeline"),
+        (lambda: plot_interactions(make_pipeline(fit)), "not a Pipeline"),
+        (lambda: plot_effect(make_pipeline(fit), "a", X), "not a Pipeline"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()

@@ -1,5 +1,6 @@
 """All the plots of a fit in one figure."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..models.base import SparseModel
 from ..plots import plot_cv, plot_effect, plot_interactions, plot_path
-from ..plots.drawing import blank
+from ..plots.drawing import blank, literal
 from ..plots.effect import can_plot
 
 _PANELS, _PER_ROW = 9, 3
@@ -32,5 +33,10 @@ def save_overview(model: SparseModel, X: pd.DataFrame, path: Path) -> None:
     figure = Figure((6 * columns, 4.4 * rows), layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.12))
     # A subfigure each, so that one panel's long names do not squeeze the others.
     for draw, place in zip(panels, figure.subfigures(rows, columns, squeeze=False).flat):
-        draw(ax=place.subplots())
+        ax = place.subplots()
+        try:
+            draw(ax=ax)
+        except ValueError as error:  # one panel is no reason to lose a long fit's files
+            blank(ax, literal(error, 70))
+            warnings.warn(str(error), stacklevel=2)
     figure.savefig(path)

@@ -33,7 +33,10 @@ def verify(
     It defaults to 1e-6 for the model's own fit, and 1e-4 for another program's.
     """
     if not isinstance(model, SparseModel):
-        raise ValueError(f"verify takes a structsparse estimator, not a {type(model).__name__}.")
+        raise ValueError(
+            f"verify takes a structsparse estimator, not a {type(model).__name__}. "
+            "Of a pipeline, pass pipeline[-1] and pipeline[:-1].transform(X)."
+        )
     foreign = coef is not None
     if not foreign and (intercept is not None or interaction_coef is not None):
         raise ValueError("To verify another program's answer, give its coef too.")

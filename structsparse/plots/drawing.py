@@ -22,6 +22,8 @@ def axes(ax: Axes | None) -> Axes:
         from matplotlib import pyplot  # it picks a backend, which a caller with its own axes may not want
 
         ax = pyplot.subplots(layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -67,10 +69,19 @@ def label_ends(ax: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
         )
 
 
+def require_fitted(model: object) -> None:
+    if not isinstance(model, SparseModel):
+        raise ValueError(
+            f"Plots take a structsparse estimator, not a {type(model).__name__}. "
+            "Of a pipeline, pass the last step; of a search, its best_estimator_."
+        )
+    check_is_fitted(model)
+
+
 def path_of(source: SparseModel | Path) -> Path:
     if isinstance(source, Path):
         return source
-    check_is_fitted(source)
+    require_fitted(source)
     if not hasattr(source, "path_"):
         raise ValueError("This model was fitted at one alpha. Let a rule choose alpha, or plot model.path().")
     return source.path_

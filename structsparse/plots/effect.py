@@ -7,13 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from ..arrays import Floats
 from ..models.base import SparseModel
 from ..models.coefficients import Coefficients
-from ..models.terms import as_table, product_readings
-from .drawing import COLOURS, UNNAMED, axes, label_ends, literal, note
+from ..models.terms import Terms, as_table, product_readings
+from .drawing import COLOURS, UNNAMED, axes, label_ends, literal, note, require_fitted
 
 _GRID_POINTS = {1: 200, 2: 40}  # by the number of inputs
 _MOST_TICKS = 25
@@ -30,16 +29,15 @@ class _Input(NamedTuple):
 def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None) -> Axes:
     """A term's share of the linear predictor over the range of X, centred at its mean on X.
 
-    `term` is a term's label, or a pair of labels for their main effects and product together.
+    `term` is a term's label, or a pair of labels for their main effects and product together. A column's
+    name stands for the only term that is made of it alone.
     """
-    check_is_fitted(model)
-    terms, frame = model.terms_, pd.DataFrame(as_table(X))
-    if not isinstance(X, pd.DataFrame) and hasattr(model, "feature_names_in_"):
-        frame.columns = model.feature_names_in_
-    labels = _labels(term, terms.labels)
-    names = _input_names(model, term)
+    require_fitted(model)
+    labels, names = _labels(term, model.terms_), _input_names(model, term)
     if not can_plot(model, term):
         raise ValueError(f"{term!r} depends on {len(names)} columns; a plot can show one or two.")
+    terms = model.terms_.only(labels)
+    frame = terms.frame(as_table(X))
     share = _part(model, np.isin(terms.term_of_column, [terms.labels.index(label) for label in labels]))
     mean = share.predictor(terms.matrix(frame)).mean()
     inputs = [_input(frame[name], terms.levels.get(name), _GRID_POINTS[len(names)]) for name in names]
@@ -48,7 +46,10 @@ def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None) -
     grid = frame.iloc[np.zeros(len(points), dtype=int)].copy()
     for level, item in enumerate(inputs):
         grid[item.name] = points.get_level_values(level)
-    heights = (share.predictor(terms.matrix(grid)) - mean).reshape(len(across.values), -1)
+    try:
+        heights = (share.predictor(terms.matrix(grid)) - mean).reshape(len(across.values), -1)
+    except ValueError as error:
+        raise ValueError(f"{term!r} cannot be plotted: it is not defined all over the range of X.") from error
 
     ax = axes(ax)
     ax.set_xlabel(literal(across.name, 50))
@@ -68,17 +69,21 @@ def can_plot(model: SparseModel, term: Any) -> bool:
 
 def _input_names(model: SparseModel, term: Any) -> list:
     terms = model.terms_
-    return list(dict.fromkeys(name for label in _labels(term, terms.labels) for name in terms.inputs(label)))
+    return list(dict.fromkeys(name for label in _labels(term, terms) for name in terms.inputs(label)))
 
 
-def _labels(term: Any, known: list) -> list:
-    """The one or two labels meant, also by a name as `summary()` spells it."""
+def _labels(term: Any, terms: Terms) -> list:
+    """The one or two labels meant, also by a name as `summary()` spells it or by a column's."""
+    known = terms.labels
     if isinstance(term, tuple | list) and term not in known and len(term) == 2:
-        return [label for part in term for label in _labels(part, known)]
+        return [label for part in term for label in _labels(part, terms)]
     by_name = {str(label): label for label in known}
     for reading in product_readings(str(term)):
         if all(name in by_name for name in reading):
             return [by_name[name] for name in reading]
+    made_of_it = [label for label in known if list(map(str, terms.inputs(label))) == [str(term)]]
+    if len(made_of_it) == 1:
+        return made_of_it
     raise ValueError(
         f"There is no term {term!r}; the model has {known[:10]}{' and more' * (len(known) > 10)}."
     )
@@ -100,7 +105,7 @@ def _input(column: pd.Series, levels: list | None, points: int) -> _Input:
 
 
 def _level_name(level: Any) -> str:
-    return literal(f"{level:g}" if isinstance(level, float) else level, 18)
+    return literal(f"{level:.12g}" if isinstance(level, float) else level, 18)
 
 
 def _marks(frame: pd.DataFrame, *inputs: _Input) -> Floats:

@@ -1,12 +1,12 @@
 """Which variables act together."""
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from ..models.base import SparseModel
-from .drawing import axes, blank, literal
+from ..penalties.layout import MAIN
+from .drawing import axes, blank, literal, require_fitted
 
 _MOST_ANNOTATED = 8
 
@@ -16,15 +16,18 @@ def plot_interactions(model: SparseModel, ax: Axes | None = None, *, max_variabl
 
     Of many variables, those with the largest products are shown.
     """
-    summary = model.summary()
+    require_fitted(model)
     if not hasattr(model, "interaction_coef_"):
         raise ValueError(f"A {type(model).__name__} has no interactions. Use plot_path or plot_effect.")
-    ax, labels = axes(ax), set(model.terms_.labels)
+    if max_variables < 1:
+        raise ValueError(f"max_variables must be at least 1, not {max_variables!r}.")
+    ax, selection = axes(ax), model._summary
     if not model.selected_:
         return blank(ax, "No term is selected")
-    effect_of = dict(zip(summary["term"], summary["effect"]))
-    parts = [(term,) if term in labels else term for term in model.selected_]
-    effects = {term: effect_of[":".join(map(str, term))] for term in parts}
+    effects = {
+        (j,) if k == MAIN else (j, k): effect
+        for j, k, effect in zip(selection.first, selection.second, selection.effects)
+    }
     ranked = sorted(effects, key=lambda term: (-len(term), -effects[term]))
     variables = list(dict.fromkeys(variable for term in ranked for variable in term))
     shown = {variable: row for row, variable in enumerate(variables[:max_variables])}
@@ -36,18 +39,16 @@ def plot_interactions(model: SparseModel, ax: Axes | None = None, *, max_variabl
             cells[max(rows), 1 + min(rows) if len(term) == 2 else 0] = effect
     cells = cells[:, : 1 + np.isfinite(cells).nonzero()[1].max(initial=0)]
     scale = PowerNorm(0.5, 0, max(effects.values()))  # products are mostly far smaller than main effects
-    colours = colormaps["YlGnBu"]
-    mesh = ax.pcolormesh(cells, cmap=colours, norm=scale, edgecolors="0.9", linewidth=0.4)
+    mesh = ax.pcolormesh(cells, cmap="YlGnBu", norm=scale, edgecolors="0.9", linewidth=0.4)
     ax.figure.colorbar(mesh, ax=ax, label="effect (sd of the term's share)")
     if len(shown) <= _MOST_ANNOTATED:
         for row, column in np.argwhere(np.isfinite(cells)):
             value = cells[row, column]
-            text, colour = (
-                f"{value:,.0f}" if 10 <= value < 1e5 else f"{value:.2g}",
-                "wk"[int(scale(value) < 0.6)],
-            )
+            text = f"{value:,.0f}" if 10 <= value < 1e5 else f"{value:.2g}"
+            colour = "black" if scale(value) < 0.6 else "white"
             ax.text(column + 0.5, row + 0.5, text, color=colour, ha="center", va="center", size="x-small")
-    names, size = [literal(variable, 22) for variable in shown], "small" if len(shown) <= 15 else "x-small"
+    names = [literal(model.terms_.labels[variable], 22) for variable in shown]
+    size = "small" if len(shown) <= 15 else "x-small"
     ax.set_yticks(np.arange(len(names)) + 0.5, names, size=size)
     heads = ["main effect", *names][: cells.shape[1]]
     ax.set_xticks(

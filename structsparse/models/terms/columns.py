@@ -26,6 +26,9 @@ class ArrayEncoder:
     def column_names(self) -> list[str]:
         return [f"x{position}" for position in self.sources]
 
+    def frame(self, table: Table) -> pd.DataFrame:
+        return pd.DataFrame(self.matrix(table))
+
     def relearn(self, table: Table) -> tuple[Self, np.ndarray]:
         return self, self.matrix(table)
 
@@ -41,15 +44,18 @@ class FrameEncoder(ArrayEncoder):
         super().__init__(frame.shape[1])
         self.columns = frame.columns
         self.sources = frame.columns.tolist()
-        self.levels = factor_levels(select(frame, self.columns, self.columns))
+        self.levels = factor_levels(self.frame(frame))
         self.is_factor = np.array([name in self.levels for name in self.sources])
         self.widths[self.is_factor] = [len(dummy_names(*factor)) for factor in self.levels.items()]
 
     def column_names(self) -> list[str]:
         return [column for name in self.sources for column in dummy_names(name, self.levels.get(name, []))]
 
+    def frame(self, table: Table) -> pd.DataFrame:
+        return select(table, self.columns, self.columns)
+
     def matrix(self, table: Table) -> np.ndarray:
-        frame = select(table, self.columns, self.columns)
+        frame = self.frame(table)
         if not self.levels:
             return numbers(frame)
         starts = starts_of(self.widths)[:-1]

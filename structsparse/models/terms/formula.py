@@ -1,6 +1,7 @@
 """The encoder for a formula: each of its terms is one source of matrix columns."""
 
 from copy import copy
+from dataclasses import replace
 from itertools import product
 from math import prod
 from typing import Any, Self
@@ -58,6 +59,18 @@ class FormulaEncoder:
             {part: variable.values(inputs) for part, variable in self.variables.items()}, table
         )
 
+    def only(self, labels: list) -> Self:
+        needed = {part for label, term in zip(self.sources, self.terms) if label in labels for part in term}
+        encoder = copy(self)
+        encoder.variables = {
+            part: variable if part in needed else replace(variable, vanishes=True)
+            for part, variable in self.variables.items()
+        }
+        return encoder
+
+    def frame(self, table: Table) -> pd.DataFrame:
+        return select(table, self.columns, self.used)
+
     def inputs(self, source: int) -> list:
         return list(dict.fromkeys(name for part in self.terms[source] for name in part.inputs))
 
@@ -72,7 +85,7 @@ class FormulaEncoder:
 
     def _checked_inputs(self, table: Table) -> Inputs:
         """The columns in use, checked first so that an error names the column and not a term."""
-        frame = select(table, self.columns, self.used)
+        frame = self.frame(table)
         inputs = dict(frame.items())
         numeric = self.typed[~self.typed.isin(list(self.input_levels))]
         for name, values in zip(numeric, numbers(frame.loc[:, numeric]).T):

@@ -52,6 +52,16 @@ class Terms:
     def matrix(self, table: Table) -> np.ndarray:
         return self.encoder.matrix(table)
 
+    def only(self, labels: list) -> Self:
+        """An encoder that is right for these terms, even on rows where another term is not defined."""
+        if not isinstance(self.encoder, FormulaEncoder):
+            return self
+        return replace(self, encoder=self.encoder.only(labels))
+
+    def frame(self, table: Table) -> pd.DataFrame:
+        """The table under the column names of training."""
+        return self.encoder.frame(table)
+
     def inputs(self, label: Any) -> list:
         """The input columns that a term reads."""
         return list(self._inputs_by_label[label])
