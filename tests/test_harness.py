@@ -1,6 +1,7 @@
 """The harness passes right answers, and catches wrong ones."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.linalg import hadamard
 from sklearn.linear_model import Lasso
@@ -67,6 +68,7 @@ def test_another_programs_answer(grouped):
     exact, rough = (Lasso(alpha=0.2, tol=tol).fit(X, y) for tol in (1e-13, 1e-2))
     assert verify(model, X, y, coef=exact.coef_, intercept=exact.intercept_, tolerance=1e-6).same_support
     assert verify(model, X, y, coef=exact.coef_ + 1e-10).passed
+    assert verify(model, X, y, coef=pd.Series(exact.coef_).add_prefix("x")[::-1]).passed
     assert not verify(model, X, y, coef=rough.coef_).passed
     with pytest.raises(ValueError, match="18 columns"):
         verify(model, X, y, coef=exact.coef_[1:])

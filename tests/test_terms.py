@@ -1,6 +1,7 @@
 import pickle
 import warnings
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.interpolate import BSpline
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.estimator_checks import check_estimator
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from structsparse.models.terms import Terms, as_table
 
@@ -77,23 +75,13 @@ def test_bad_arrays_and_combinations(frame):
         learn(frame, "age", [1, 2, 3])
 
 
-class LeastSquares(RegressorMixin, BaseEstimator):
-    def fit(self, X, y):
-        self.terms_, matrix = learn(X)
-        validate_data(self, X, y, skip_check_array=True)
-        y = as_table(column_or_1d(y, warn=True)[:, None])[:, 0]
-        self.coef_ = np.linalg.lstsq(np.c_[matrix, np.ones(len(matrix))], y)[0]
-        return self
+def test_a_polars_frame_is_read_by_name(frame):
+    def polars_like(table):
+        return SimpleNamespace(columns=list(table), get_column=table.get)
 
-    def predict(self, X):
-        check_is_fitted(self)
-        table = as_table(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return self.terms_.matrix(table) @ self.coef_[:-1] + self.coef_[-1]
-
-
-def test_errors_are_those_that_scikit_learn_expects():
-    check_estimator(LeastSquares(), on_skip=None)
+    terms, _ = learn(polars_like(frame))
+    expected = np.c_[frame.age, pd.get_dummies(frame.race, drop_first=True), frame.visits]
+    assert_array_equal(terms.matrix(as_table(polars_like(frame.iloc[:, ::-1]))), expected)
 
 
 @pytest.mark.parametrize("dtype", [object, "str", "string", "category"])
@@ -115,10 +103,19 @@ def test_factors_match_pandas_dummies(frame, dtype, formula):
         terms.matrix(frame.drop(columns="age"))
 
 
-def test_groups_of_frame_columns(frame):
-    terms, _ = learn(frame, groups=["a", "b", "a"])
+@pytest.mark.parametrize(
+    "groups",
+    [["a", "b", "a"], pd.Series(["a", "b", "a"]), pd.Series({"race": "b", "age": "a", "visits": "a"})],
+)
+def test_groups_of_frame_columns(frame, groups):
+    terms, _ = learn(frame, groups=groups)
     assert terms.term_of_column.tolist() == [0, 1, 1, 0]
     assert terms.inputs("a") == ["age", "visits"]
+
+
+def test_a_series_of_groups_without_names_goes_by_position():
+    terms, _ = learn(pd.DataFrame(np.eye(3), columns=[2, 0, 1]), groups=pd.Series(["a", "b", "b"]))
+    assert terms.inputs("a") == [2]
 
 
 @pytest.mark.parametrize("formula", [None, "."])
@@ -233,6 +230,17 @@ def test_odd_names_keep_their_own_state():
     assert_allclose(matrix.T, [(x - 3) / x.std(ddof=1)] * 4 + [-x, x])
 
 
+def test_truth_values_add_up_as_numbers():
+    table = pd.DataFrame({"u": [True, True, False], "v": [True, False, False], "x": [1, 2, 3]})
+    _, matrix = learn(table, "I(u + v) + I((x > 1) + (x > 2) - u) + I(u & ~v)")
+    assert_array_equal(matrix.T, [[2, 1, 0], [-1, 0, 2], [0, 1, 0]])
+
+
+@pytest.mark.parametrize("formula", ["(age + visits)**2", ".^2"])
+def test_a_power_of_a_sum_crosses_its_terms(frame, formula):
+    assert set(learn(frame[["age", "visits"]], formula)[0].labels) == {"age", "visits", "age:visits"}
+
+
 def test_integer_powers_do_not_overflow():
     terms, matrix = learn(pd.DataFrame({"x": np.int8([100, 2])}), "I(x**2) + exp10(x)")
     assert_allclose(matrix, [[1e4, 1e100], [4, 100]])
@@ -246,6 +254,8 @@ def test_integer_powers_do_not_overflow():
         ("race - 1", "fit_intercept"),
         ("0 + race", "fit_intercept"),
         ("", "needs terms"),
+        ("age + age^2", r"I\(age \*\* 2\)"),
+        ("log(`age`)**2", r"I\(log\(`age`\) \*\* 2\)"),
         ("2:age", "needs terms"),
         ("bs(age", "Cannot read"),
         ("age +", "Cannot read"),

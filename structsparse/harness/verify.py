@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..models.base import SparseModel
+from ..models.terms.table import in_order_of
 from ..solvers.problem import make_solver
 from .answers import foreign_point
 from .report import Report
@@ -52,11 +53,13 @@ def verify(
     for name, given in (("sample_weight", sample_weight), ("offset", offset)):
         if given is None and name in getattr(model, "_fitted_with", ()):
             raise ValueError(f"The model was fitted with {name}. Pass it to verify too.")
-    basis = model._basis(model._sample(X, y, sample_weight, offset, getattr(model, "terms_", None)))
+    sample = model._sample(X, y, sample_weight, offset, getattr(model, "terms_", None))
+    basis = model._basis(sample)
     problem, alpha = basis.problem, float(getattr(model, "alpha_", model.alpha))
     checker = make_solver(problem, False, TOL, MAX_ITER)
     if foreign:
         unit = np.sqrt(2 * checker.null.loss) if basis.loss.quadratic else 1
+        coef = in_order_of(coef, sample.terms.column_names)
         point = foreign_point(basis, coef, intercept, interaction_coef, 1e-3 * tolerance * unit)
     else:
         point = basis.point(model._penalised if model.refit else model._coefficients())

@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -66,6 +67,12 @@ class _Parser:
     def terms(self, formula: str) -> list[tuple[Expression, ...]]:
         tokens = list(tokenize(_QUOTED_NAME.sub(self._hide_name, formula)))
         simplified = " ".join(map(self._simplify, tokens))
+        for base, operator in pairwise(tokens):
+            # Powers cross terms, and a term crossed with itself is itself.
+            single = base.kind in (Token.Kind.NAME, Token.Kind.PYTHON) and base.token != "."
+            if single and operator.token in ("**", "^"):
+                name = self._as_written(base.token)
+                raise ValueError(f"In a formula, a power of {name} is written as in I({name} ** 2).")
         parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
         parsed: Any = parser.get_terms(simplified)
         terms = [[factor.expr for factor in term.factors] for term in parsed]
@@ -111,9 +118,11 @@ class _Parser:
         column = self._find(name)
         return Expression(column, alias(0), (column,))
 
+    def _as_written(self, text: str) -> str:
+        return _PLACEHOLDER.sub(lambda placeholder: self.quoted[placeholder[0]][0], text)
+
     def _code(self, text: str) -> Expression:
-        label = _PLACEHOLDER.sub(lambda placeholder: self.quoted[placeholder[0]][0], text)
-        tree = ast.parse(text, mode="eval")
+        label, tree = self._as_written(text), ast.parse(text, mode="eval")
         called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
         names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called]
         inputs: dict[Any, int] = {}
@@ -122,6 +131,9 @@ class _Parser:
                 name.id = alias(inputs.setdefault(self._find(name.id), len(inputs)))
         if not inputs:
             raise ValueError(f"The term {label!r} uses no column of X.")
+        for node in ast.walk(tree):
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+                node.left = ast.BinOp(node.left, ast.Mult(), ast.Constant(1))  # NumPy's True + True is True
         return Expression(label, ast.unparse(tree), tuple(inputs))
 
 

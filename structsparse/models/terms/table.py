@@ -17,7 +17,9 @@ NUMBER_TYPES = (Real, Decimal, np.bool_)
 
 
 def as_table(X: Any) -> Table:
-    """A data frame as it is; anything else as a finite two-dimensional float64 array."""
+    """Named columns as a pandas data frame; anything else as a finite two-dimensional float64 array."""
+    if isinstance(getattr(X, "columns", None), list) and hasattr(X, "get_column"):  # polars
+        X = pd.DataFrame({name: X.get_column(name).to_numpy() for name in X.columns})
     if isinstance(X, pd.DataFrame):
         if X.empty:
             raise ValueError(f"X has shape {X.shape}; at least one row and one column are required.")
@@ -42,6 +44,14 @@ def select(table: Table, trained_on: pd.Index, used: pd.Index) -> pd.DataFrame:
     if absent:
         raise no_such_column(absent[0], table.columns)
     return table.loc[:, used]
+
+
+def in_order_of(values: Any, names: Sequence | pd.Index) -> Any:
+    """A Series that is indexed by just these names, in their order. Anything else goes by position."""
+    named = isinstance(values, pd.Series) and not isinstance(values.index, pd.RangeIndex)
+    if named and values.index.is_unique and set(values.index) == set(names):
+        return values.reindex(names)
+    return values
 
 
 def no_such_column(name: Any, columns: Iterable) -> ValueError:

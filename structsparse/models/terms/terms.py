@@ -10,7 +10,7 @@ import pandas as pd
 
 from .columns import ArrayEncoder, FrameEncoder
 from .formula import FormulaEncoder
-from .table import Table
+from .table import Table, in_order_of
 
 
 @dataclass(eq=False)
@@ -42,6 +42,8 @@ class Terms:
             raise ValueError("A formula needs X to be a pandas DataFrame, whose columns have names.")
         if groups is None:
             return cls(encoder, encoder.sources, np.arange(len(encoder.sources), dtype=np.int64)), matrix
+        if isinstance(table, pd.DataFrame):
+            groups = in_order_of(groups, table.columns)
         return cls(encoder, *_index_groups(groups, table.shape[1])), matrix
 
     def relearn(self, training_rows: Table) -> tuple[Self, np.ndarray]:
