@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor
 
 from structsparse import GroupRegressor, InteractionRegressor, verify
-from structsparse.cli import arguments, main
+from structsparse.cli import arguments, main, messages
 from structsparse.harness.sweep import SUITES, sweep
 from structsparse.models.criteria import RULES
 from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
@@ -63,6 +63,12 @@ def test_help_and_usage_errors_load_no_library(line):
 
 def test_the_flags_offer_the_librarys_choices():
     assert (RULES, tuple(SUITES)) == (arguments.RULES, arguments.SUITES)
+
+
+def test_the_phrases_that_become_flags_are_still_in_the_library():
+    files = Path(messages.__file__).parents[1].rglob("*.py")
+    source = "".join(file.read_text("utf-8") for file in files if file.name != "messages.py")
+    assert [text for text in messages._FLAGS if text not in source and not text.endswith(" must")] == []
 
 
 def test_demo(run, monkeypatch):
@@ -151,6 +157,7 @@ def test_folds_seed_rule_and_refit(run, data):
         '"","s0"\n"(Intercept)",{i}\n"b",{b}\n"a",{a}\n"gv",{v}\n"gw",{w}\n',
         '"","term","estimate"\n"1","a",{a}\n"2","b",{b}\n"3","g[v]",{v}\n"4","g[w]",{w}\n',
         ",0\nconst,{i}\na,{a}\nb,{b}\ng[v],{v}\ng[w],{w}\n",
+        "name,coef,\na,{a},\nb,{b},\ngv,{v},\ngw,{w},\n",
         "a\t{a}\nb\t{b}\ngv\t{v}\ngw\t{w}\n",
     ],
 )
@@ -185,6 +192,12 @@ def test_verify_takes_products_of_uncentred_columns(run, data):
 def test_faulty_coefficient_files(run, rows, message):
     Path("c.csv").write_text(f"name,coef\n{rows}\n")
     assert message in run(f"{VERIFY} --penalty cap --alpha 1", 2).err
+
+
+@pytest.mark.parametrize("value", ["NA", "1.5*", "inf"])
+def test_a_spoilt_first_coefficient_is_not_taken_for_a_header(run, value):
+    Path("c.csv").write_text(f"(Intercept),{value}\na,0\n")
+    assert f"Line 1: {value!r} is not a finite number" in run(f"{VERIFY} --alpha 100", 2).err
 
 
 def test_users_text_stays_text_and_round_trips(run, data):

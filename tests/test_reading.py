@@ -102,6 +102,14 @@ def test_many_quoted_decimal_commas_settle_the_mark_but_one_does_not(read):
         read("a,b\n" + rows[0])
 
 
+def test_a_row_of_totals_is_refused(read):
+    text = "id,a,b\n" + "".join(f"p{k},{k},0.5\n" for k in range(12))
+    with pytest.raises(ValueError, match="Line 14 holds the sums"):
+        read(text + "Total,66,6\n", drop=["id"])
+    assert len(read(text + "p12,66,0.5\n", drop=["id"])) == 13
+    assert len(read(text + "p12,inf,inf\np13,-inf,0\np14,inf,inf\n", drop=["id"])) == 15
+
+
 def test_late_decimal_comma(read):
     assert read("a;b\n" + "1;2\n" * 300 + "1;2,5\n").b.sum() == 602.5
 

@@ -29,6 +29,11 @@ def marks_that_fit(text: str) -> set[str]:
     return {mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)}
 
 
+def is_word(text: str) -> bool:
+    """Whether the text is neither a number, however spoilt, nor a sign of a missing one."""
+    return text[:1].isalpha() and fold(text) not in _MISSING_NUMBERS and not marks_that_fit(fold(text))
+
+
 def guess_decimal(cells: Iterable[str], separator: str) -> str | None:
     """The mark, if the cells that show one all show the same."""
     votes = Counter(marks.pop() for marks in map(marks_that_fit, set(cells)) if len(marks) == 1)

@@ -12,9 +12,9 @@ from ..models.base import SparseModel
 from ..models.coefficients import Coefficients
 from ..models.terms import product_readings
 from ..models.terms.table import no_such_column
-from .cells import marks_that_fit
+from .cells import is_word
 from .reading import blaming
-from .rows import Row, guess_separator, read_lines, split_rows
+from .rows import Row, guess_separator, read_lines, split_rows, without_empty_end
 from .spelling import tidy
 from .writing import original_text
 
@@ -74,10 +74,10 @@ def read_coefficients(path: Path, model: SparseModel) -> tuple[Coefficients, boo
     with blaming(path):
         for line, (name, value, *centred) in _rows(path):
             with blaming(f"Line {line}"):
-                place = names.place(original_text(name))
+                number, place = _number(value), names.place(original_text(name))
                 if place in values:
                     raise ValueError(f"{name!r} is listed twice.")
-                values[place] = _number(value)
+                values[place] = number
                 if len(place) == 1 and any(centred):
                     center[place] = _number(centred[0])
     coef = np.array([values.get((j,), 0.0) for j in range(width)])
@@ -95,8 +95,10 @@ def _rows(path: Path) -> list[Row]:
     """Rows of a name, a value and perhaps a centre, without the header and any row numbers."""
     lines = read_lines(path, "utf-8-sig", "Save the file as CSV in UTF-8.")
     rows = split_rows(lines, guess_separator(lines))
+    end = max((len(without_empty_end(cells)) for _, cells in rows), default=0)
+    rows = [(line, cells[:end]) for line, cells in rows]
     header = rows[0][1] if rows else []
-    if header and not (header[0] and marks_that_fit(header[-1].lower())):
+    if header and (not header[0] or is_word(header[-1])):
         rows = rows[1:]
     if not rows:
         raise ValueError("There are no coefficients in the file.")
@@ -118,4 +120,4 @@ def _number(text: str) -> float:
             return number
     except ValueError:
         pass
-    raise ValueError(f"{text!r} is not a finite number.")
+    raise ValueError(f"{text!r} is not a finite number. Give the name first, then the coefficient.")

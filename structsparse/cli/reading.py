@@ -16,6 +16,7 @@ from .rows import data_rows, find_header, guess_separator, read_lines, split_row
 from .spelling import find_name, match
 
 _SAMPLE = 100  # the lines, and the cells of each, from which the layout is worked out
+_ROWS_FOR_TOTALS = 10  # among fewer, a row may be the sum of the others by chance
 
 
 @contextmanager
@@ -94,7 +95,18 @@ def read_table(
             if parsed is None:
                 parsed = as_levels(column, known_levels.get(name, []), merge_case)
             frame[name] = in_natural_order(parsed) if name in declared else parsed
+        if like is None:
+            _refuse_totals(frame.select_dtypes("number"))
         return frame
+
+
+def _refuse_totals(numbers: pd.DataFrame) -> None:
+    """A spreadsheet's row of sums would pass for one huge observation."""
+    above, last = numbers.iloc[:-1], numbers.iloc[-1]
+    with np.errstate(all="ignore"):  # infinite values get their own error later
+        is_sum = (last - above.sum()).abs() < 1e-3 * last.abs()
+    if len(above) >= _ROWS_FOR_TOTALS and is_sum.sum() > len(is_sum) / 2:
+        raise ValueError(f"Line {last.name} holds the sums of the rows above it; delete it.")
 
 
 def _texts(frame: pd.DataFrame) -> pd.Index:

@@ -59,12 +59,12 @@ def find_header(sample: list[Row], header_line: int | None) -> Row:
     if not sample:
         raise ValueError("The file is empty.")
     if header_line is None:
-        width, _ = _usual_width([(line, _without_empty_end(cells)) for line, cells in sample])
+        width, _ = _usual_width([(line, without_empty_end(cells)) for line, cells in sample])
         headers = (row for row in sample if _could_be_header(row[1], width))
     else:
         headers = (row for row in sample if row[0] == header_line)
     line, cells = next(headers, (0, []))
-    names = [tidy(cell) for cell in _without_empty_end(cells)]
+    names = [tidy(cell) for cell in without_empty_end(cells)]
     if not names:
         raise ValueError("Found no header; give the line of the column names with --header-line.")
     numeric = [name for name in names if marks_that_fit(name)]
@@ -77,13 +77,13 @@ def find_header(sample: list[Row], header_line: int | None) -> Row:
 
 
 def _could_be_header(cells: list[str], width: int) -> bool:
-    cells = _without_empty_end(cells)
+    cells = without_empty_end(cells)
     if cells[0].startswith(("#", "sep=")) and len(cells) != width:
         return False
     return (len(cells) == width and all(cells[1:])) or 2 * sum(map(bool, cells)) > width
 
 
-def _without_empty_end(cells: list[str]) -> list[str]:
+def without_empty_end(cells: list[str]) -> list[str]:
     end = len(cells)
     while end and not cells[end - 1].strip():
         end -= 1
@@ -123,7 +123,7 @@ def _regular_row(source: Iterator[str], number: int, separator: str, width: int)
         cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error as error:
         raise ValueError(f"Line {number} has a stray or unclosed quote ({error}); correct it.") from error
-    if len(cells) < width or len(_without_empty_end(cells)) > width:
+    if len(cells) < width or len(without_empty_end(cells)) > width:
         raise ValueError(
             f"Line {number} has {len(cells)} cell(s), ending in {cells[-1][:40]!r}, but the header has "
             f"{width}. Correct or delete the line, or give --separator or --header-line."
