@@ -14,7 +14,7 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if BLOCK.search(page.read_text("utf-8"))
 ]
-LAYERS = ["arrays", "penalties", "solvers", "models"]
+LAYERS = ["arrays", "penalties", "solvers", "models", "harness", "plots", "theory", "simulations", "cli"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -34,6 +34,6 @@ def test_imports_run_one_way(layer):
             if isinstance(node, ast.ImportFrom) and (
                 node.level == depth or "structsparse" in (node.module or "")
             ):
-                imported.add((node.module or "").split(".")[0])
+                imported.add((node.module or node.names[0].name).split(".")[0])
     assert "arrays" in imported
     assert imported <= set(LAYERS[: LAYERS.index(layer)])

@@ -64,9 +64,8 @@ def read_new(options: Namespace, training: Data, used: list[str]) -> tuple[pd.Da
     with blaming(options.predict):
         if absent := [name for name in like if name not in table]:
             raise ValueError(f"The model needs the column {absent[0]!r}.")
-        return table[used], None if training.offset is None else _numeric(
-            table[training.offset.name]
-        ).to_numpy()
+        offset = None if training.offset is None else _numeric(table[training.offset.name]).to_numpy()
+        return table[used], offset
 
 
 def _read(path: Path, options: Namespace, **choices: Any) -> pd.DataFrame:

@@ -42,13 +42,9 @@ class Trial:
         self._seeks_fixed_point = not checker.convex and steps is None
         self._program: ConicProgram | None = None
         self._solver = checker  # the conic solver, once there is a program
-        self._scope, self._objective, self._kkt, self._apart, self._shape = (
-            "nothing",
-            np.nan,
-            np.nan,
-            Distance(),
-            0,
-        )
+        self._scope, self._apart = "nothing", Distance()
+        self._objective = self._kkt = np.nan
+        self._shape = 0  # as `local_shape` gives it
 
     def report(self, verdict: Verdict) -> Report:
         apart, reason, lacking = self._apart, verdict.reason, orphans(self.problem, self.point.terms)

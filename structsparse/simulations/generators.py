@@ -7,7 +7,7 @@ from scipy.linalg import toeplitz
 from scipy.stats import norm
 
 from ..arrays import Floats, Ints
-from ..models.base import check_choice
+from ..models.options import check_choice
 from ..theory.products import PARENTS_NEEDED
 
 Seed = int | np.random.Generator

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from .formula import Formula, declared
+from .penalty_function import PenaltyFunction, declared
 from .products import describe, with_parents
 
 _ROUNDING = 1e-7  # relative to the penalty's value; well above Clarabel's error on latent variables
@@ -47,16 +47,16 @@ def a3_counterexamples(
     `penalty` needs only `expression`. `l1_bounds` is the claimed (L1, L2), by default the penalty's own.
     The search tests these two numbers; that L1 exceeds 1/2 is left to `error_bound`.
     """
-    formula = Formula(penalty, p)
+    cost = PenaltyFunction(penalty, p)
     lower, upper = declared(penalty, "l1_bounds")(p) if l1_bounds is None else l1_bounds
-    rng, origin = np.random.default_rng(seed), np.zeros(formula.size)
-    chances = np.where(np.arange(formula.size) < p, (p - 1) / 2, 1)  # main effects as often as products
-    at_origin = abs(formula(origin))
+    rng, origin = np.random.default_rng(seed), np.zeros(cost.size)
+    chances = np.where(np.arange(cost.size) < p, (p - 1) / 2, 1)  # main effects as often as products
+    at_origin = abs(cost(origin))
     failures = [
         [A3Counterexample("zero", 0, at_origin, origin, origin)] * (at_origin > _ROUNDING),
-        _triangle_failures(formula, chances, trials // 4, rng),
-        _lower_failures(formula, lower, chances, trials, rng),
-        _upper_failures(formula, upper),
+        _triangle_failures(cost, chances, trials // 4, rng),
+        _lower_failures(cost, lower, chances, trials, rng),
+        _upper_failures(cost, upper),
     ]
     worst = (max(points, key=lambda at: abs(at.found - at.claimed), default=None) for points in failures)
     return [point for point in worst if point]
@@ -74,19 +74,19 @@ def _sparse_vector(chances: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _triangle_failures(
-    formula: Formula, chances: Floats, trials: int, rng: np.random.Generator
+    cost: PenaltyFunction, chances: Floats, trials: int, rng: np.random.Generator
 ) -> Iterator[A3Counterexample]:
     for trial in range(trials):
         scale = rng.choice(_SCALES)
         theta = scale * _sparse_vector(chances, rng)
         step = theta if trial % 2 else scale * _sparse_vector(chances, rng)
-        whole, parts = formula(theta + step), formula(theta) + formula(step)
+        whole, parts = cost(theta + step), cost(theta) + cost(step)
         if _exceeds(whole, parts):
             yield A3Counterexample("triangle", 1, whole / parts if parts else np.inf, theta, step)
 
 
 def _lower_failures(
-    formula: Formula, claimed: float, chances: Floats, trials: int, rng: np.random.Generator
+    cost: PenaltyFunction, claimed: float, chances: Floats, trials: int, rng: np.random.Generator
 ) -> Iterator[A3Counterexample]:
     for trial in range(trials):
         scale = rng.choice(_SCALES)
@@ -96,14 +96,14 @@ def _lower_failures(
             continue
         # By convexity a short step is the cheapest per unit of length.
         step = 1e-3 * scale * _sparse_vector(chances * outside, rng)
-        before, after, length = formula(theta), formula(theta + step), np.abs(step).sum()
+        before, after, length = cost(theta), cost(theta + step), np.abs(step).sum()
         if _exceeds(before + claimed * length, after):
             yield A3Counterexample("L1", claimed, (after - before) / length, theta, step)
 
 
-def _upper_failures(formula: Formula, claimed: float) -> Iterator[A3Counterexample]:
+def _upper_failures(cost: PenaltyFunction, claimed: float) -> Iterator[A3Counterexample]:
     """A convex function peaks at a corner of the l1 ball, so single terms are all there is to try."""
     for scale in _SCALES:
-        for theta in scale * np.vstack([np.eye(formula.size), -np.eye(formula.size)]):
-            if _exceeds(value := formula(theta), claimed * scale):
+        for theta in scale * np.vstack([np.eye(cost.size), -np.eye(cost.size)]):
+            if _exceeds(value := cost(theta), claimed * scale):
                 yield A3Counterexample("L2", claimed, value / scale, theta, 0 * theta)

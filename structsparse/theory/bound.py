@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..models.estimators import InteractionRegressor
 from .eigenvalues import compatibility_constant
-from .formula import declared
+from .penalty_function import declared
 from .products import stacked_coef, with_parents, with_products
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from .formula import Formula, declared
+from .penalty_function import PenaltyFunction, declared
 from .products import describe, orphans, with_products
 
 _MAX_VARIABLES = 12  # the design has 2^p rows
@@ -35,31 +35,31 @@ def hierarchy_counterexample(
     """
     if p > _MAX_VARIABLES:
         raise ValueError(f"p must be at most {_MAX_VARIABLES}, not {p}.")
-    formula, rng = Formula(penalty, p), np.random.default_rng(seed)
-    hierarchy, axes = hierarchy or declared(penalty, "hierarchy"), np.eye(formula.size)
-    prices = np.array([formula(axis) for axis in axes])
+    cost, rng = PenaltyFunction(penalty, p), np.random.default_rng(seed)
+    hierarchy, axes = hierarchy or declared(penalty, "hierarchy"), np.eye(cost.size)
+    prices = np.array([cost(axis) for axis in axes])
     prices[prices < _ZERO] = 1
     for trial in range(trials):
         # One product that must enter, among terms from faint to strong.
-        strength = 10 ** rng.uniform(-2, rng.uniform(-1.5, 0.5), formula.size)
-        strength[p + trial % (formula.size - p)] = rng.uniform(1.5, 3)
-        target = prices * strength * rng.choice([-1, 1], formula.size)
-        coef = formula.prox(target)
+        strength = 10 ** rng.uniform(-2, rng.uniform(-1.5, 0.5), cost.size)
+        strength[p + trial % (cost.size - p)] = rng.uniform(1.5, 3)
+        target = prices * strength * rng.choice([-1, 1], cost.size)
+        coef = cost.prox(target)
         coef[np.abs(coef) < _ZERO] = 0
         clear = np.r_[coef[:p], np.abs(coef[p:]) > _CLEARLY_SELECTED]
         for pair in orphans(clear, hierarchy):
-            held = [_kink(formula, coef, axes[j]) > _LEAST_KINK * prices[j] for j in pair if coef[j] == 0]
+            held = [_kink(cost, coef, axes[j]) > _LEAST_KINK * prices[j] for j in pair if coef[j] == 0]
             if any(held) if hierarchy == "strong" else all(held):
                 X = np.array(list(product([-1.0, 1.0], repeat=p)))
                 return HierarchyCounterexample(pair, coef, X, with_products(X) @ target)
     return None
 
 
-def _kink(formula: Formula, theta: Floats, axis: Floats) -> float:
+def _kink(cost: PenaltyFunction, theta: Floats, axis: Floats) -> float:
     """The jump in the penalty's slope along an axis. Without one, a parent that looks zero is only tiny."""
-    centre = formula(theta)
+    centre = cost(theta)
     far, middle, near = (
-        (formula(theta + step * axis) + formula(theta - step * axis) - 2 * centre) / step
+        (cost(theta + step * axis) + cost(theta - step * axis) - 2 * centre) / step
         for step in (1e-4, 1e-5, 1e-6)
     )
     # An lq norm's slope dies away like step^(q - 1), slowly for q near 1: extrapolate to step 0 (Aitken).

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from sklearn.utils import check_array
 
 from ..arrays import Floats, Ints, Mask
-from ..models.base import check_choice
+from ..models.options import check_choice
 
 PARENTS_NEEDED = {"strong": 2, "weak": 1, "none": 0}
 

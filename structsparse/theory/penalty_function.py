@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..solvers.conic.clarabel import solve
 
 
-class Formula:
+class PenaltyFunction:
     def __init__(self, penalty: Any, p: int) -> None:
         if not hasattr(penalty, "expression"):
             raise ValueError(f"{penalty!r} has no expression(main, interactions): give a convex penalty.")
