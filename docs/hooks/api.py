@@ -8,6 +8,7 @@ from structsparse import penalties, plots, theory
 from structsparse.harness import Report
 from structsparse.models.base import SparseModel
 from structsparse.models.paths import Path
+from structsparse.models.responses import Classifier, Regressor
 from structsparse.solvers.records import Certificate
 
 
@@ -18,6 +19,8 @@ def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
     sections = {
         "structsparse": _public(structsparse),
         "Shared by the estimators": [SparseModel, *methods],
+        "Regressors": [Regressor.predict, Regressor.score],
+        "Classifiers": [Classifier.predict, Classifier.predict_proba, Classifier.decision_function],
         "Records": [Certificate, Path, Report],
         **{module.__name__: _public(module) for module in (penalties, plots, theory)},
     }
@@ -37,5 +40,5 @@ def _entry(item: Any) -> str:
     if item in (Certificate, Path, Report):  # their fields are explained in the source
         return f"### {item.__name__}\n\n```\n{inspect.getsource(item).split('    def ')[0].strip()}\n```"
     parameters = [each.replace(annotation=each.empty) for each in inspect.signature(item).parameters.values()]
-    call = inspect.Signature([each for each in parameters if each.name != "self"]).__str__()
+    call = inspect.Signature([each for each in parameters if each.name != "self"])
     return f"### {item.__name__}\n\n`{item.__name__}{call}`\n\n```text\n{inspect.getdoc(item)}\n```"
