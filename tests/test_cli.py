@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor
 
 from structsparse import GroupRegressor, InteractionRegressor, verify
-from structsparse.cli import main
-from structsparse.cli.arguments import parser
+from structsparse.cli import arguments, main, messages
 from structsparse.harness.sweep import SUITES, sweep
+from structsparse.models.criteria import RULES
 from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
 
 pytestmark = pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
@@ -55,6 +55,22 @@ def test_help_and_version(run):
     assert run("--version").out.startswith("structsparse 0.")
 
 
+@pytest.mark.parametrize("line", ["fit --help", "fit --bogus"])
+def test_help_and_usage_errors_load_no_library(line):
+    code = f"import sys, structsparse.cli as cli; cli.main({line.split()}); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_the_flags_offer_the_librarys_choices():
+    assert (RULES, tuple(SUITES)) == (arguments.RULES, arguments.SUITES)
+
+
+def test_the_phrases_that_become_flags_are_still_in_the_library():
+    files = Path(messages.__file__).parents[1].rglob("*.py")
+    source = "".join(file.read_text("utf-8") for file in files if file.name != "messages.py")
+    assert [text for text in messages._FLAGS if text not in source and not text.endswith(" must")] == []
+
+
 def test_demo(run, monkeypatch):
     out = run("demo").out
     assert out.count("PASSED") == 2
@@ -71,7 +87,7 @@ def test_agree(run, monkeypatch):
 
 
 def test_the_default_sweep_meets_every_penalty():
-    assert parser().parse_args(["agree"]).problems >= max(map(len, SUITES.values()))
+    assert arguments.parser().parse_args(["agree"]).problems >= max(map(len, SUITES.values()))
 
 
 def test_weighted_lasso_matches_scikit_learn(run, data):
@@ -141,6 +157,7 @@ def test_folds_seed_rule_and_refit(run, data):
         '"","s0"\n"(Intercept)",{i}\n"b",{b}\n"a",{a}\n"gv",{v}\n"gw",{w}\n',
         '"","term","estimate"\n"1","a",{a}\n"2","b",{b}\n"3","g[v]",{v}\n"4","g[w]",{w}\n',
         ",0\nconst,{i}\na,{a}\nb,{b}\ng[v],{v}\ng[w],{w}\n",
+        "name,coef,\na,{a},\nb,{b},\ngv,{v},\ngw,{w},\n",
         "a\t{a}\nb\t{b}\ngv\t{v}\ngw\t{w}\n",
     ],
 )
@@ -175,6 +192,12 @@ def test_verify_takes_products_of_uncentred_columns(run, data):
 def test_faulty_coefficient_files(run, rows, message):
     Path("c.csv").write_text(f"name,coef\n{rows}\n")
     assert message in run(f"{VERIFY} --penalty cap --alpha 1", 2).err
+
+
+@pytest.mark.parametrize("value", ["NA", "1.5*", "inf"])
+def test_a_spoilt_first_coefficient_is_not_taken_for_a_header(run, value):
+    Path("c.csv").write_text(f"(Intercept),{value}\na,0\n")
+    assert f"Line 1: {value!r} is not a finite number" in run(f"{VERIFY} --alpha 100", 2).err
 
 
 def test_users_text_stays_text_and_round_trips(run, data):
@@ -258,6 +281,13 @@ def test_a_failed_run_leaves_the_files_whole(run, monkeypatch):
 def test_plots(run, flags):
     assert not run(f"{FIT} {flags} --plots p.png").err
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_term_that_cannot_be_plotted_costs_only_its_panel(run, data):
+    data.assign(b=data.a + np.exp(data.b)).to_csv("data.csv", index=False)
+    output = run(f"{FIT} --formula 'a + log(b - a)' --alpha 0.1 --plots p.png --coefficients c.csv")
+    assert "warning: 'log(b - a)' cannot be plotted" in output.err
+    assert sorted(os.listdir()) == ["c.csv", "data.csv", "p.png"]
 
 
 def test_a_closed_pipe_ends_quietly():
