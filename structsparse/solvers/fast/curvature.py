@@ -1,72 +1,94 @@
 """The loss's Hessian as the sweeps over groups apply it: through the rows, or through their Gram matrix."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Floats, Singles
 from ..kernels.block_steps import compare
 
 
-class Curvature:
-    """Of least squares. `exact_gram` is there if it will pay."""
+class Operands(NamedTuple):
+    """The first arguments of `blocks.descend`."""
 
-    def __init__(self, rows: Floats, spread: Floats, weights: Floats, narrow: bool) -> None:
-        self.singles, self.exact_gram = singles(rows), None
-        self._operands = self.singles, False, weights, spread, 1.0, spread.copy()
-        if narrow:
+    rows: Singles
+    is_gram: bool
+    weights: Floats
+    spread: Floats
+    cap: float
+    bound: Floats
+
+
+class Curvature:
+    """Of least squares, which never changes."""
+
+    def __init__(self, rows: Floats, spread: Floats, weights: Floats, by_gram: bool = False) -> None:
+        self.singles, self.exact_gram = _singles(rows), None
+        self._now = Operands(self.singles, False, weights, spread, 1.0, spread)
+        if by_gram:
             weighted = rows * np.sqrt(weights)
             self.exact_gram = weighted @ weighted.T
-            self._operands = singles(self.exact_gram), True, np.ones(len(rows)), *self._operands[3:]
+            self._now = Operands(_singles(self.exact_gram), True, np.ones(len(rows)), spread, 1.0, spread)
 
-    def operands(self, curvature: Floats, rounds: int) -> tuple:
-        """The first arguments of `blocks.descend`, after this many rounds at one alpha."""
-        return self._operands
+    @property
+    def row_length(self) -> int:
+        return len(self._now.weights)
+
+    def operands(self, curvature: Floats, rounds: int) -> Operands:
+        """For this curvature at each observation, after this many rounds at one alpha."""
+        return self._now
 
     def charge(self, sweeps: int, width: int, rounds: int) -> None:
         """Count the work of a round."""
 
 
 class ChangingCurvature(Curvature):
-    """Of a likelihood. On many rows a Gram matrix is formed whenever the lack of one has cost as much."""
+    """Of a likelihood. On many rows, a Gram matrix is formed whenever the lack of one has cost as much."""
 
     def __init__(self, rows: Floats, spread: Floats, weights: Floats) -> None:
-        self.singles, self.exact_gram, self._spread, self._weights = singles(rows), None, spread, weights
+        super().__init__(rows, spread, weights)
+        self._now = self._now._replace(bound=np.zeros(len(rows)))
+        self._weights = self._known = weights  # the bounds, and any Gram matrix, are those of `_known`
         width, n = rows.shape
-        self._gram: Singles | None = None
-        self._bound, self._known, self._cap = np.zeros(width), weights, 1.0  # the bounds hold for `_known`
-        self._debt, self._price = 0, width * (3 + width / 25) if n >= 4 * width else np.inf
+        self._debt, self._price = 0, width * (3 + width / 25) if n >= 4 * width else np.inf  # in row sweeps
 
-    def operands(self, curvature: Floats, rounds: int) -> tuple:
+    @property
+    def row_length(self) -> int:
+        return len(self._weights)  # the Gram matrix may be dropped at any round
+
+    def operands(self, curvature: Floats, rounds: int) -> Operands:
         cap, rise, growth, change = compare(curvature, self._known, self._weights)
+        _, is_gram, _, spread, _, bound = self._now
         if self._debt > self._price:
-            self._gram, self._debt, self._cap, growth = self._form_gram(curvature), 0, cap, 1.0
-            self._bound[:], self._known = 0, curvature
-        elif self._gram is not None and (change > 0.1 or not 0.8 < growth < 1.25):
-            self._gram, rise = None, np.inf
-        if self._gram is not None:
-            return self._gram, True, np.full(len(self._gram), growth), self._spread, self._cap, self._bound
-        # Descent survives steps up to twice too long, so the bounds need not follow every change.
-        if rise > 1.5 or growth < 0.8 or rounds > 5:
-            self._bound[:], self._known = 0, curvature
-        return self.singles, False, curvature, self._spread, cap, self._bound
+            self._debt, self._known, bound[:] = 0, curvature, 0
+            self._now = Operands(self._gram(curvature), True, np.ones(len(bound)), spread, cap, bound)
+        elif is_gram and change < 0.1 and 0.8 < growth < 1.25:
+            self._now.weights[:] = growth
+        else:
+            # Descent survives steps up to twice too long, so the bounds need not follow every change.
+            if is_gram or rise > 1.5 or growth < 0.8 or rounds > 5:
+                self._known, bound[:] = curvature, 0
+            self._now = Operands(self.singles, False, curvature, spread, cap, bound)
+        return self._now
 
     def charge(self, sweeps: int, width: int, rounds: int) -> None:
-        # In sweeps of one row. A stale matrix costs further rounds, each with an exact gradient.
-        self._debt += width * (sweeps if self._gram is None else 4 * (rounds > 1))
+        # A stale matrix shows in rounds past the usual two, each of which needs a gradient.
+        self._debt += width * (4 * (rounds > 1) if self._now.is_gram else sweeps)
 
-    def _form_gram(self, curvature: Floats) -> Singles:
+    def _gram(self, curvature: Floats) -> Singles:
         width, root = len(self.singles), np.sqrt(curvature).astype(np.float32)
         gram, step = np.zeros((width, width), dtype=np.float32), max(1024, 2**21 // width)
         for left in range(0, len(root), step):
             part = root[left : left + step]
             block = self.singles[:, left : left + len(part)] * part
             gram += block @ block.T
-        return singles(gram)
+        return _singles(gram)
 
 
-def singles(rows: Floats) -> Singles:
+def _singles(rows: Floats) -> Singles:
     """In single precision, each row aligned and padded to whole passes of the vector units."""
     count, length = len(rows), -(-rows.shape[1] // 32) * 32
     buffer = np.zeros(count * length + 16, dtype=np.float32)
-    padded = buffer[-buffer.ctypes.data % 64 // 4 :][: count * length].reshape(count, length)
-    padded[:, : rows.shape[1]] = rows
-    return padded
+    singles = buffer[-buffer.ctypes.data % 64 // 4 :][: count * length].reshape(count, length)
+    singles[:, : rows.shape[1]] = rows
+    return singles

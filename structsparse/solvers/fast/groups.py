@@ -1,18 +1,17 @@
 """The fast solver for disjoint groups: block coordinate descent, with Newton steps where that is slow."""
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from ...arrays import Floats, Ints, block_norms, spans
-from ...penalties.group import GroupPenalty
+from ...penalties.group import Fold, GroupPenalty
 from ..designs import Design
-from ..hessian import group_hessian
 from ..kernels import blocks, group_checks
 from ..kernels.folded import to_slopes
 from ..losses import Loss
-from ..records import Point
+from ..records import Point, Solution
 from .compress import compress
 from .curvature import ChangingCurvature, Curvature
+from .newton import newton_trials
 from .working_set import WORK_PER_CALL, WorkingSetSolver
 
 _WIDEST_NEWTON_STEP = 3000
@@ -39,10 +38,11 @@ class GroupSolver(WorkingSetSolver):
         self._reach = np.zeros(len(self._sizes))  # the spectral norm of each group
         np.maximum.at(self._reach, np.repeat(np.arange(len(self._sizes)), self._sizes), np.sqrt(self._spread))
         self._free = (self._weights == 0) & (self._sizes > 0)
-        self._set_members(self._free)
+        self._is_member, self.members = self._free.copy(), self._free.nonzero()[0]
         self.coef, self.gradient = np.zeros(width), np.zeros(width)
         self._score = np.zeros(len(self._sizes))  # at or above each group's gradient norm
         self._watched = 1.0  # the share of its level above which an outsider's gradient is kept exact
+        self._shaken_at = np.inf  # the last alpha at which `_finish` did so
         self._swept = 0  # sweeps at this alpha since the last Newton step
         super().__init__(loss, penalty.fold, tol, max_iter)
 
@@ -51,9 +51,9 @@ class GroupSolver(WorkingSetSolver):
         room = self._level - block_norms(self.rows @ self._residual, self._sizes)
         return idle[np.argsort(room[idle + 1])[:count]]
 
-    def _set_members(self, chosen: np.ndarray) -> None:
-        self._is_member = chosen
-        self.members = chosen.nonzero()[0]
+    def _enlist(self, groups: Ints) -> None:
+        self._is_member[groups] = True
+        self.members = self._is_member.nonzero()[0]
 
     def _slopes(self, coef: Floats) -> Floats:
         slopes = self._level.copy()
@@ -98,8 +98,7 @@ class GroupSolver(WorkingSetSolver):
         room = max(20, len(self.members))
         if len(groups) > room:
             groups = groups[np.argpartition((self._level - self._score)[groups], room)[:room]]
-        self._is_member[groups] = True
-        self.members = self._is_member.nonzero()[0]
+        self._enlist(groups)
 
     def _infeasibility(self) -> float:
         return group_checks.infeasibility(self._score, self._level)
@@ -116,15 +115,12 @@ class GroupSolver(WorkingSetSolver):
         self._admit(share)
 
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
-        operands = self._hessian.operands(self._curvature(damping), self._rounds)
-        width, n = int(self._sizes[self.members].sum()) + 1, len(operands[2])
+        width, n = int(self._sizes[self.members].sum()) + 1, self._hessian.row_length
         # Sweep until that has cost about as much as a Newton step would.
         newton_cost = int(40 + width / 8 * (1 + width / (3 * n)) + 1e6 / (width * n))
         budget = min(max_passes, newton_cost, max(10, int(WORK_PER_CALL / (width * n))))
-        sweeps = blocks.descend(
-            *(*operands, self.start, self.members, self.coef, self.gradient),
-            *(self._level, *self._shape, 1.5 * accuracy, budget),
-        )
+        # A sweep measures each block's residual before its step, which then falls by about half.
+        sweeps = self._sweep(self._curvature(damping), self._level, self._shape, 1.5 * accuracy, budget)
         self._hessian.charge(sweeps, width, self._rounds)
         self._evaluate(rough=accuracy > self._goal)
         self._swept = sweeps + (self._swept if self._rounds else 0)
@@ -134,43 +130,56 @@ class GroupSolver(WorkingSetSolver):
             self._newton_step()
         return sweeps
 
+    def _sweep(self, curvature: Floats, level: Floats, shape: Fold, tolerance: float, budget: int) -> int:
+        operands = self._hessian.operands(curvature, self._rounds)
+        return blocks.descend(
+            *operands, self.start, self.members, self.coef, self.gradient, level, *shape, tolerance, budget
+        )
+
     def _newton_step(self) -> None:
         """On the groups that are not zero, where the objective is smooth."""
-        norms = self._norms(self.coef)
-        active = (norms > 0).nonzero()[0]
-        group, rows = spans(self.start[active], self._sizes[active])
+        active = self._norms(self.coef).nonzero()[0]
+        sizes, level = self._sizes[active], self._level[active]
+        rows = spans(self.start[active], sizes)[1]
         if not 0 < len(rows) <= _WIDEST_NEWTON_STEP:
             return
         self._differentiate()
-        slopes, level, norms = self._slopes(self.coef)[active], self._level[active], norms[active]
-        coef, sizes = self.coef[rows], self._sizes[active]
-        direction = coef / norms[group]
         if self._hessian.exact_gram is None:
             weighted = self.rows[rows]
             weighted *= np.sqrt(self._curvature())
             gram = weighted @ weighted.T
         else:
             gram = self._hessian.exact_gram.take(rows, 0).take(rows, 1)
-        gram.flat[:: len(rows) + 1] *= 1 + 1e-13
+        slopes = self._slopes(self.coef)[active]
         bends = -self._shape.concavity * ((slopes > 0) & (slopes < level))
-        # Where the true Hessian is not positive definite, that of the tangent penalty is.
-        for share in (1.0, 0.0) if bends.any() else (0.0,):
-            hessian = group_hessian(gram, coef, sizes, slopes, share * bends)
-            _, step, failed = dposv(
-                hessian.T, self.gradient[rows] - slopes[group] * direction, overwrite_a=True
-            )
-            if not failed:
-                break
-        else:
-            return
-        # A group that would pass the kink at zero stops there. Failing that, stop at the first kink.
-        inward = np.where(level > 0, -np.bincount(group, step * direction) / norms, 0)
-        first_kink = 1 / max(1, inward.max())
-        for length in np.unique([1, 0.25, first_kink, first_kink / 8])[::-1]:
+        for trial in newton_trials(
+            gram, self.gradient[rows], self.coef[rows], sizes, slopes, bends, level > 0
+        ):
             new = self.coef.copy()
-            new[rows] = (coef + length * step) * (length * inward < 1 - 1e-12)[group]
+            new[rows] = trial
             if self._try(new):
                 return
+
+    def _finish(self, tight: bool) -> Solution:
+        """Near saturation the local minima are many, and a path sticks in poor ones. So it is shaken.
+
+        A few sweeps under a stiffer MCP part the strong groups from the weak. The fit that follows is kept
+        only if it is below the start.
+        """
+        last, (width, n) = self._last, self.rows.shape
+        rugged = self._shape.concavity and self.loss.quadratic and width > n < len(last.point.coef) / 0.7
+        if not (rugged and self._alpha < min(last.alpha, 0.93 * self._shaken_at)):
+            return super()._finish(tight)
+        self._shaken_at, ceiling, saved = self._alpha, self._objective(), self._snapshot()
+        self._differentiate()
+        self.coef = self.coef.copy()
+        self._sweep(self._curvature(), 1.4 * self._level, Fold(0.0, self._shape.concavity), 0.0, 6)
+        self._evaluate(rough=True)
+        solution = super()._finish(tight)
+        if solution.certificate.converged and self._objective() <= ceiling:
+            return solution
+        self._restore(saved)
+        return super()._finish(tight)
 
     def _flat_rows(self) -> tuple[Ints, Ints]:
         flat = self.members[self._slopes(self.coef)[self.members] == 0]
@@ -186,6 +195,5 @@ class GroupSolver(WorkingSetSolver):
         coef = np.zeros(len(self.coef))
         coef[: self.start[1]] = point.intercept
         coef[spans(self.start[point.terms + 1], point.sizes)[1]] = point.coef
-        self._is_member[point.terms + 1] = True
-        self._set_members(self._is_member)
+        self._enlist(point.terms + 1)
         return coef

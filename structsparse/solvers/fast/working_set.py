@@ -143,7 +143,7 @@ class WorkingSetSolver(ABC):
             if gain >= -self._rounding or gain >= -target * np.abs(self.coef).max():
                 damping = damping / 4 if damping > 0.01 else 0.0
             else:
-                self.coef, self._eta, self._loss_value, self._known_penalty, self._rough = saved
+                self._restore(saved)
                 damping = 4 * damping or 0.25
                 idle -= damping < 1e6
 
@@ -182,8 +182,12 @@ class WorkingSetSolver(ABC):
             self._known_penalty = self._penalty()
         return self._loss_value + self._known_penalty
 
-    def _snapshot(self) -> tuple[Floats, Floats, float, float | None, bool]:
+    def _snapshot(self) -> tuple:
+        """Valid as long as `coef` is replaced, not written to."""
         return self.coef, self._eta, self._loss_value, self._known_penalty, self._rough
+
+    def _restore(self, snapshot: tuple) -> None:
+        self.coef, self._eta, self._loss_value, self._known_penalty, self._rough = snapshot
 
     def _try(self, coef: Floats, rough: bool = False, estimate: Floats | None = None) -> bool:
         """Move to coef if that lowers the objective. `estimate` is its predictor, if that is known."""
@@ -192,7 +196,7 @@ class WorkingSetSolver(ABC):
         self._evaluate(rough, estimate)
         if self._objective() <= objective + self._rounding:
             return True
-        self.coef, self._eta, self._loss_value, self._known_penalty, self._rough = saved
+        self._restore(saved)
         return False
 
     def _extrapolate(self) -> None:
