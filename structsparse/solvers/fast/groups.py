@@ -43,6 +43,7 @@ class GroupSolver(WorkingSetSolver):
         self._score = np.zeros(len(self._sizes))  # at or above each group's gradient norm
         self._watched = 1.0  # the share of its level above which an outsider's gradient is kept exact
         self._shaken_at = np.inf  # the last alpha at which `_finish` did so
+        self._restless = False  # whether outsiders are likely to enter at this alpha
         self._swept = 0  # sweeps at this alpha since the last Newton step
         super().__init__(loss, penalty.fold, tol, max_iter)
 
@@ -88,7 +89,8 @@ class GroupSolver(WorkingSetSolver):
             *(self.loss.weights, self._reach, self._level, self._watched, self._score),
         )
         self._screened = self._residual
-        if worst > target:
+        self._restless = worst > target
+        if self._restless:
             self._admit(1.0)
         return max(inside, worst)
 
@@ -109,6 +111,7 @@ class GroupSolver(WorkingSetSolver):
         share = max(0.7, 2 - 1 / fall)
         if self._hessian.exact_gram is not None:  # a member at zero then costs next to nothing
             share *= 0.6
+        self._restless = self._last.n_iter > 25
         self._watched = share * fall  # the next level will be lower again
         self._is_member = self._free.copy()
         self._is_member[1:][self._last.point.terms] = True
@@ -119,10 +122,16 @@ class GroupSolver(WorkingSetSolver):
         # Sweep until that has cost about as much as a Newton step would.
         newton_cost = int(40 + width / 8 * (1 + width / (3 * n)) + 1e6 / (width * n))
         budget = min(max_passes, newton_cost, max(10, int(WORK_PER_CALL / (width * n))))
+        # A concave fit can leap when a group enters, so look for such groups before going for many digits.
+        early = self._restless and self._shape.concavity > 0 and accuracy < 2e3 * self._goal
+        accuracy = 2e3 * self._goal if early else accuracy
         # A sweep measures each block's residual before its step, which then falls by about half.
         sweeps = self._sweep(self._curvature(damping), self._level, self._shape, 1.5 * accuracy, budget)
         self._hessian.charge(sweeps, width, self._rounds)
         self._evaluate(rough=accuracy > self._goal)
+        if early:
+            self._differentiate()
+            self._screen(0.0, self._goal)
         self._swept = sweeps + (self._swept if self._rounds else 0)
         stuck = (sweeps == budget and self._swept >= newton_cost) or self._rounds > 8
         if stuck and sweeps < max_passes:
