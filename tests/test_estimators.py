@@ -190,3 +190,8 @@ def test_summary_names_terms_and_measures_their_effects(products):
     )
     assert table.loc["b", "effect"] == pytest.approx(abs(model.coef_[2]) * X["b"].std(ddof=0))
     assert table["effect"].is_monotonic_decreasing
+
+
+def test_a_classifier_scores_with_an_offset(products):
+    X, y = products[0], products[1] > 0
+    assert GroupClassifier(alpha=1.0).fit(X, y).score(X, y, offset=np.where(y, 9, -9)) == 1

@@ -136,3 +136,15 @@ def test_progress_is_shown_only_on_request_or_on_a_terminal(products, capsys):
     assert capsys.readouterr().err == ""
     GroupRegressor(alphas=5, verbose=1).fit(*products)
     assert "0/30" in capsys.readouterr().err
+
+
+def test_information_criteria_refuse_weights_that_cannot_be_counts(products):
+    with pytest.raises(ValueError, match="120 weights sum to 1"):
+        GroupRegressor(alpha="bic").fit(*products, np.full(120, 1 / 120))
+
+
+def test_a_path_names_its_columns(products):
+    X = pd.DataFrame({"x": products[0][:, 0], "f": list("abc") * 40})
+    names = GroupRegressor(alphas=3).path(X, products[1]).terms.column_names
+    assert names == GroupRegressor(alpha=0.1).fit(X, products[1]).terms_.column_names
+    assert len(names) == 3 and names[0] == "x"

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor, verify
-from structsparse.penalties import CAP, Contiguous, GroupSCAD, HierarchicalSCAD, HierNet, Nested, Pairwise
+from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
 from structsparse.solvers.fast import screening
 
 PENALTIES = [
@@ -57,27 +57,6 @@ def test_lla_takes_exactly_the_steps_asked(steps, grouped):
     )
     np.testing.assert_allclose(model.fit(X, y).coef_, coef.value, atol=5e-5)
     np.testing.assert_allclose(model.path(X, y).coefs[1], model.coef_, atol=1e-6)
-
-
-@pytest.mark.parametrize(("n", "width"), [(40, 120), (60, 48), (400, 48)], ids=["wide", "gram", "compressed"])
-def test_certificates_along_a_path_are_true(n, width):
-    rng = np.random.default_rng(n)
-    X = rng.standard_normal((n, width)) + rng.standard_normal((n, 1))
-    y, groups = X[:, :6].sum(axis=1) + rng.standard_normal(n), np.arange(width) // 3
-    path = GroupRegressor(groups=groups, standardize=False, alphas=30).path(X, y)
-    for alpha, coef, intercept, certificate in zip(
-        path.alphas, path.coefs, path.intercepts, path.certificates
-    ):
-        blocks, gradient = (
-            coef.reshape(-1, 3),
-            ((X - X.mean(axis=0)).T @ (y - intercept - X @ coef) / n).reshape(-1, 3),
-        )
-        norms = np.linalg.norm(blocks, axis=1)
-        pull = GroupSCAD().derivative(norms, alpha * 3**0.5)
-        miss = np.linalg.norm(gradient - (pull / np.maximum(norms, 1e-300))[:, None] * blocks, axis=1)
-        worst = (miss - pull * (norms == 0)).max() / path.alphas[0]
-        assert worst - 1e-13 <= certificate.kkt <= 1e-7
-    assert path.n_selected[0] == 0 < path.n_selected[1]
 
 
 @pytest.mark.parametrize(

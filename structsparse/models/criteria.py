@@ -47,6 +47,11 @@ def degrees_of_freedom(basis: Basis, solution: Solution) -> int:
 def information(rule: str, basis: Basis, solution: Solution, null: Solution) -> float:
     """-2 log likelihood + cost * df * n / (n - df - 1). The last factor bars a saturated fit."""
     n, df = basis.total_weight, degrees_of_freedom(basis, solution)
+    if n < min(len(basis.loss.y), max(3, len(basis.loss.y) / 10)):
+        raise ValueError(
+            f"{rule.upper()} reads sample_weight as counts of rows, but {len(basis.loss.y)} weights sum to "
+            f"{n:.3g}. Scale them to sum to the number of observations, or use cross-validation."
+        )
     if df >= n - 1:
         return np.inf
     misfit = 2 * n * solution.loss

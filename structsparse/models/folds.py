@@ -1,13 +1,15 @@
 """Cross-validation. A fold is a pure function of its arguments, so any joblib backend can run it."""
 
+from contextlib import nullcontext
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Ints
 from ..solvers.records import Solution
@@ -32,6 +34,7 @@ class CrossValidation:
     def __init__(self, run: Run, cv_groups: Any) -> None:
         model, sample = run.model, run.sample
         self.condenser = Condenser.of(run)
+        self._prefer = None if run.settings.conic else "threads"  # CVXPY holds the GIL, the kernels do not
         # The splitter may be a generator, which cannot be copied or sent to a worker.
         self._model, self._sample = model._unfitted(cv=None, max_terms=None), sample
         if is_classifier(model):
@@ -48,10 +51,12 @@ class CrossValidation:
         jobs = (
             delayed(_advance)(self._model, self._sample, self.condenser, fold, alphas) for fold in self.folds
         )
-        folds = []
-        for fold in Parallel(self._model.n_jobs, return_as="generator")(jobs):
-            folds.append(fold)
-            progress.update(len(alphas))
+        folds, n_jobs = [], self._model.n_jobs
+        # Threads start at once and share X, but each must keep BLAS to one core.
+        with threadpool_limits(1, "blas") if self._prefer and effective_n_jobs(n_jobs) > 1 else nullcontext():
+            for fold in Parallel(n_jobs, prefer=self._prefer, return_as="generator")(jobs):
+                folds.append(fold)
+                progress.update(len(alphas))
         self.folds = folds
 
     @property

@@ -15,6 +15,7 @@ from ..solvers.problem import make_solver
 from ..solvers.records import Certificate, Solution, Solver
 from .bases import Basis
 from .sample import Sample
+from .terms import Terms
 
 if TYPE_CHECKING:
     from .base import SparseModel
@@ -37,6 +38,7 @@ class Path:
     center: Floats | None
     n_selected: Ints
     end: str  # "last alpha", "max_terms", "saturation", "validation error rose", "separation" or "size limit"
+    terms: Terms  # as an estimator's `terms_`: `terms.column_names` names the columns of `coefs`
     criterion: str | None = None  # what `errors` holds, if alpha was chosen on this path
     errors: Floats | None = None  # lower is better
     standard_errors: Floats | None = None
@@ -121,4 +123,5 @@ class Run:
             certificates=[solution.certificate for solution in solutions],
             n_selected=np.array([len(solution.point.terms) for solution in solutions]),
             end=self.end or "last alpha",
+            terms=self.sample.terms,
         )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import r2_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -60,6 +60,10 @@ class Classifier(ClassifierMixin, SparseModel):
         """The more probable class."""
         second = self._predictor(X, offset) > 0
         return self.classes_[second.astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The share of correct predictions."""
+        return accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight)
 
     def _family(self) -> type[Loss]:
         return Logistic

@@ -30,17 +30,16 @@ def plot_path(
     """Coefficients against alpha, one colour for each term. The ten largest terms are named.
 
     With X, each term is one line: its effect, as in `summary()`, which does not depend on units.
-    A bare path knows no names, so `names` may give the term of each of its columns.
+    `names` replaces the labels: it gives the term of each column.
     """
     path = path_of(model)
     if isinstance(model, Path):
         if X is not None:
             raise ValueError("Effects need a fitted model. Leave out X to plot a path's coefficients.")
-        names = [f"x{j}" for j in range(path.coefs.shape[1])] if names is None else names
         chosen = len(path.alphas) - 1
     else:
-        names = [model.terms_.labels[j] for j in model.terms_.term_of_column] if names is None else names
         chosen = int(np.abs(path.alphas - model.alpha_).argmin())
+    names = [path.terms.labels[j] for j in path.terms.term_of_column] if names is None else names
     if len(names) != path.coefs.shape[1]:
         raise ValueError(f"names has {len(names)} entries, but the path has {path.coefs.shape[1]} columns.")
     traces = list(_traces(path, names))

@@ -15,6 +15,7 @@ from .newton import newton_trials
 from .working_set import WORK_PER_CALL, WorkingSetSolver
 
 _WIDEST_NEWTON_STEP = 3000
+_NEARLY_SATURATED = 0.7  # coefficients per observation
 
 
 class GroupSolver(WorkingSetSolver):
@@ -176,7 +177,8 @@ class GroupSolver(WorkingSetSolver):
         only if it is below the start.
         """
         last, (width, n) = self._last, self.rows.shape
-        rugged = self._shape.concavity and self.loss.quadratic and width > n < len(last.point.coef) / 0.7
+        crowded = width > n and len(last.point.coef) > _NEARLY_SATURATED * n
+        rugged = crowded and self._shape.concavity > 0 and self.loss.quadratic
         if not (rugged and self._alpha < min(last.alpha, 0.93 * self._shaken_at)):
             return super()._finish(tight)
         self._shaken_at, ceiling, saved = self._alpha, self._objective(), self._snapshot()
