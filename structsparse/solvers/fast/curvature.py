@@ -20,10 +20,10 @@ class Operands(NamedTuple):
 
 
 class Curvature:
-    """Of least squares, which never changes."""
+    """Of least squares, which only damping changes."""
 
     def __init__(self, rows: Floats, spread: Floats, weights: Floats, by_gram: bool = False) -> None:
-        self.singles, self.exact_gram = _singles(rows), None
+        self.singles, self.exact_gram, self._weights = _singles(rows), None, weights
         self._now = Operands(self.singles, False, weights, spread, 1.0, spread)
         if by_gram:
             weighted = rows * np.sqrt(weights)
@@ -36,7 +36,11 @@ class Curvature:
 
     def operands(self, curvature: Floats, rounds: int) -> Operands:
         """For this curvature at each observation, after this many rounds at one alpha."""
-        return self._now
+        if curvature is self._weights:
+            return self._now
+        rows, is_gram, weights, spread, _, bound = self._now
+        damped = curvature.sum()
+        return Operands(rows, is_gram, damped * weights, spread, damped, damped * bound)
 
     def charge(self, sweeps: int, width: int, rounds: int) -> None:
         """Count the work of a round."""
@@ -48,7 +52,7 @@ class ChangingCurvature(Curvature):
     def __init__(self, rows: Floats, spread: Floats, weights: Floats) -> None:
         super().__init__(rows, spread, weights)
         self._now = self._now._replace(bound=np.zeros(len(rows)))
-        self._weights = self._known = weights  # the bounds, and any Gram matrix, are those of `_known`
+        self._known = weights  # the bounds, and any Gram matrix, are those of `_known`
         width, n = rows.shape
         self._debt, self._price = 0, width * (3 + width / 25) if n >= 4 * width else np.inf  # in row sweeps
 

@@ -124,12 +124,13 @@ class GroupSolver(WorkingSetSolver):
         newton_cost = int(40 + width / 8 * (1 + width / (3 * n)) + 1e6 / (width * n))
         budget = min(max_passes, newton_cost, max(10, int(WORK_PER_CALL / (width * n))))
         # A concave fit can leap when a group enters, so look for such groups before going for many digits.
-        early = self._restless and self._shape.concavity > 0 and accuracy < 2e3 * self._goal
+        early = self._restless and self._shape.concavity > 0 and self._hessian.exact_gram is None
+        early = early and accuracy < 2e3 * self._goal
         accuracy = 2e3 * self._goal if early else accuracy
         # A sweep measures each block's residual before its step, which then falls by about half.
         sweeps = self._sweep(self._curvature(damping), self._level, self._shape, 1.5 * accuracy, budget)
         self._hessian.charge(sweeps, width, self._rounds)
-        self._evaluate(rough=accuracy > self._goal)
+        self._evaluate(rough=accuracy > self._rough_above)
         if early:
             self._differentiate()
             self._screen(0.0, self._goal)
@@ -162,12 +163,19 @@ class GroupSolver(WorkingSetSolver):
             gram = self._hessian.exact_gram.take(rows, 0).take(rows, 1)
         slopes = self._slopes(self.coef)[active]
         bends = -self._shape.concavity * ((slopes > 0) & (slopes < level))
-        for trial in newton_trials(
-            gram, self.gradient[rows], self.coef[rows], sizes, slopes, bends, level > 0
-        ):
+        gradient, coef = self.gradient[rows], self.coef[rows]
+        for trial in newton_trials(gram, gradient, coef, sizes, slopes, bends, level > 0):
             new = self.coef.copy()
             new[rows] = trial
             if self._try(new):
+                break
+        else:
+            return
+        # Where the objective curves downwards, the step is far too short.
+        for _ in range(12 if bends.any() else 0):
+            new = self.coef.copy()
+            new[rows] += new[rows] - coef
+            if not self._try(new):
                 return
 
     def _finish(self, tight: bool) -> Solution:

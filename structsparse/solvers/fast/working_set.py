@@ -29,6 +29,7 @@ class WorkingSetSolver(ABC):
     _mean: Floats
     _loss_value: float
     _known_penalty: float | None  # at `coef`, once asked for
+    _scale = np.inf  # the unit of kkt, once alpha_max is known
     _rough = False  # whether the predictor and the gradient are estimates, which steer but never certify
 
     def __init__(self, loss: Loss, fold: Fold, tol: float, max_iter: int) -> None:
@@ -113,7 +114,7 @@ class WorkingSetSolver(ABC):
     def _converge(self, target: float, screen: bool = True) -> tuple[float, int]:
         """Returns the largest residual and the number of passes of the inner solver."""
         passes, idle, best, damping, finest = 0, 0, np.inf, 0.0, 0.3 * target
-        self._rounds, self._goal = 0, target
+        self._rounds, self._goal, self._rough_above = 0, target, max(target, 1e-6 * self._scale)
         while True:
             self._differentiate()
             worst = self._inside(target)
@@ -144,7 +145,11 @@ class WorkingSetSolver(ABC):
                 damping = damping / 4 if damping > 0.01 else 0.0
             else:
                 self._restore(saved)
-                damping = 4 * damping or 0.25
+                if self._rough:  # the estimate may be to blame
+                    self._evaluate()
+                else:
+                    damping = 4 * damping or 0.25
+                self._rough_above = np.inf
                 idle -= damping < 1e6
 
     def _norms(self, values: Floats) -> Floats:

@@ -14,7 +14,7 @@ from .jit import helper, kernel
 from .linear import add_row, dot, norm
 
 _MEMORY = 8
-_SWEEPS_PER_MIX = 2
+_MOST_MAGNIFIED = 1e4
 _SWEEPS_PER_FULL_SWEEP = 3
 
 
@@ -63,7 +63,7 @@ def descend(
     """Sweep the members until no block moves by more than the tolerance, in units of the gradient.
 
     `gradient` points downhill, and `weights` is the loss's curvature at each observation. A zero in `bound`
-    is filled in on first use. With `is_gram`, the rows are those of the Hessian and the weights are 1.
+    is filled in on first use. With `is_gram`, the rows are those of the Hessian and the weights scale it.
     Returns the number of sweeps.
     """
     n, width, widest, norms = rows.shape[1], 0, 0, np.zeros(len(level))
@@ -78,7 +78,7 @@ def descend(
     target, proposal, leap = np.zeros(2 * widest), np.zeros(width), np.zeros(len(coef))
     points, steps = np.zeros((_MEMORY, width)), np.zeros((_MEMORY, width))
     gram, work, mix = np.zeros((_MEMORY, _MEMORY)), np.zeros((_MEMORY, _MEMORY)), np.zeros(_MEMORY)
-    stored, full, pulls = 0, True, np.empty((_MEMORY, n), np.float32)
+    stored, full, magnified, pulls = 0, True, 1.0, np.empty((_MEMORY, n), np.float32)
     for sweep in range(1, max_sweeps + 1):
         worst, at, slot, regrouped = 0.0, 0, stored % _MEMORY, False
         for i in range(width):
@@ -111,13 +111,17 @@ def descend(
         if worst <= tolerance * tolerance:
             return sweep
         full = sweep % _SWEEPS_PER_FULL_SWEEP == 0
-        stored = 0 if regrouped else stored + 1
+        stored, magnified = (0, 1.0) if regrouped else (stored + 1, magnified)
         count = min(stored, _MEMORY)
         for k in range(n):
             pulls[slot, k] = pull[k]
         for i in range(count):
             gram[i, slot] = gram[slot, i] = dot(steps, i, steps[slot])
-        if regrouped or stored % _SWEEPS_PER_MIX or not mixing_weights(gram, count, work, mix):
+        if (
+            regrouped
+            or stored % (2 if magnified <= _MOST_MAGNIFIED else 4)
+            or not mixing_weights(gram, count, work, mix)
+        ):
             continue
         # Take the extrapolated point only if it lowers the objective.
         for i in range(width):
@@ -126,7 +130,10 @@ def descend(
             add_row(points, i, mix[i], proposal)
         for k in range(n):
             move[k] = 0
-        for i in range(count):
+        # Mixing the stored pulls saves a pass over the rows, but each time magnifies their rounding.
+        magnified *= np.sqrt(count) * norm(mix, 0, count)
+        afresh = magnified > _MOST_MAGNIFIED
+        for i in range(0 if afresh else count):
             share = np.float32(mix[i])
             for k in range(n):
                 move[k] += share * (pulls[i, k] - pull[k])
@@ -139,13 +146,15 @@ def descend(
                 aligned = 0.0
                 for i in range(size):
                     aligned += proposal[at + i] * coef[first + i]
-                if aligned < 0 and level[g] > 0:  # it would pass the kink at zero: stop there
-                    for i in range(size):
-                        target[i], proposal[at + i] = -proposal[at + i], 0.0
-                    _add_rows(rows, first, size, target, curvature, move)
+                stops = aligned < 0 and level[g] > 0  # at the kink at zero
                 for i in range(size):
+                    overshoot = proposal[at + i] * stops
+                    proposal[at + i] -= overshoot
                     leap[first + i] = proposal[at + i] - coef[first + i]
+                    target[i] = leap[first + i] if afresh else -overshoot
                     change -= gradient[first + i] * leap[first + i]
+                if afresh or stops:
+                    _add_rows(rows, first, size, target, curvature, move)
                 change += height(norm(proposal, at, at + size), level[g], knee, concavity)
                 change -= height(norms[g], level[g], knee, concavity)
             at += size
