@@ -50,7 +50,7 @@ def bound_block(
     for a in range(first, last):
         if not 0 < summed < capped or least == 0:
             bound[a] = cap * spread[a]
-        elif most < 1.3 * least:  # a round block has a closed-form step
+        elif most < 2 * least:  # a round block has a closed-form step
             bound[a] = most
 
 
