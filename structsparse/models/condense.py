@@ -30,10 +30,9 @@ class Condenser:
         (design, loss, _), solver = run.basis.problem, run.solver
         tall = len(loss.y) >= max(_ROWS_PER_COLUMN * len(design.rows), _FEWEST_ROWS)
         fixed = design.has_intercept and not run.sample.terms.learns_from_rows
-        if not (isinstance(solver, GroupSolver) and loss.quadratic and tall and fixed):
-            return None
-        # The solver has already restated the problem on few rows, if that paid.
-        return cls(run.sample, run.basis, cross_products(solver.rows, solver.loss.y, solver.loss.weights))
+        if tall and fixed and isinstance(solver, GroupSolver) and solver.products is not None:
+            return cls(run.sample, run.basis, solver.products)
+        return None
 
     def training(self, rows: Ints) -> Sample | None:
         """A few made-up rows with the means and covariances of these, or None if that would lose digits."""

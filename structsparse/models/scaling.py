@@ -9,9 +9,11 @@ from scipy import sparse
 from ..arrays import Floats, Ints, spans, starts_of
 from ..solvers.designs import centre
 from ..solvers.kernels.gather import gather
+from ..solvers.kernels.whiten import whiten
 from .sample import Sample
 
-_CHUNK_ENTRIES = 100_000  # stays in cache
+_CHUNK_ENTRIES = 60_000  # stays in cache
+_SMALL_BLOCK = 12  # columns
 _EPSILON = np.finfo(float).eps
 
 
@@ -59,8 +61,8 @@ def standardise(
 ) -> tuple[Floats, Floats, Scaling]:
     """The rows of the design, their weighted mean squares, and the scaling.
 
-    Mode "group" makes each term orthonormal, and "column" scales its columns. Either way, and with False,
-    the term is then rotated to its principal axes, which changes no norm and drops directions of no extent.
+    Mode "group" makes each term orthonormal, and "column" scales its columns. With that and with False, the
+    term is then rotated to its principal axes, which changes no norm. Directions of no extent are dropped.
     """
     term_of_column, n = sample.terms.term_of_column, len(weights)
     sizes, order = np.bincount(term_of_column), np.argsort(term_of_column, kind="stable")
@@ -69,19 +71,24 @@ def standardise(
     rows[: room[1]] = 1
     center, ranks, chunks = np.zeros(len(order)), np.zeros(len(sizes), dtype=np.int64), []
     # A read-only view, so that one compiled kernel serves writable data too.
-    matrix, roots = np.broadcast_to(sample.matrix, sample.matrix.shape), np.sqrt(weights)
+    matrix = np.broadcast_to(sample.matrix, sample.matrix.shape)
     for size in np.unique(sizes):
         alike, count = np.flatnonzero(sizes == size), max(1, max(_CHUNK_ENTRIES // n, 32) // size)
-        scratch = np.empty((2, min(count, len(alike)) * size, n))
+        scratch = np.empty((min(count, len(alike)) * size, n))
         for terms in np.split(alike, np.arange(count, len(alike), count)):
             columns = order[first_column[terms, None] + np.arange(size)]
-            blocks, weighted = scratch[:, : columns.size]
+            blocks = scratch[: columns.size]
             gather(matrix, sample.rows, columns.ravel(), blocks)
             if centred:
                 center[columns.ravel()] = centre(blocks, weights)
             blocks = blocks.reshape(len(terms), size, n)
-            weighted = np.multiply(blocks, roots, out=weighted.reshape(blocks.shape))
-            there, back, spreads, ranks[terms] = _axes(weighted, center[columns], mode)
+            if mode == "group" and size <= min(_SMALL_BLOCK, n):
+                there, back = np.zeros((2, len(terms), size, size))
+                if whiten(blocks, weights, center[columns], room[terms + 1], rows, there, back):
+                    ranks[terms] = size
+                    chunks.append((terms, columns, there, back))
+                    continue
+            there, back, spreads, ranks[terms] = _axes(blocks * np.sqrt(weights), center[columns], mode)
             target = (room[terms + 1, None] + np.arange(there.shape[1])).ravel()
             spread[target] = spreads.ravel()
             if target[-1] - target[0] == len(target) - 1:

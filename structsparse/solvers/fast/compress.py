@@ -4,13 +4,13 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from ...arrays import Floats
-from ..losses import Gaussian, Loss
+from ..losses import Gaussian
 from .working_set import WORK_PER_CALL
 
 
-def compress(rows: Floats, loss: Loss) -> tuple[Floats, Gaussian]:
-    """A problem with at most len(rows) + 1 observations and the same loss at every coefficient."""
-    short = square_root(cross_products(rows, loss.y - loss.offset, loss.weights))
+def compress(products: Floats) -> tuple[Floats, Gaussian]:
+    """A problem with these `cross_products`, and no more observations than they have rows."""
+    short = square_root(products)
     rank = short.shape[1]
     short *= np.sqrt(rank)
     return short[:-1], Gaussian(short[-1], np.full(rank, 1 / rank), np.zeros(rank))
@@ -33,10 +33,10 @@ def cross_products(rows: Floats, response: Floats, weights: Floats) -> Floats:
 
 
 def square_root(gram: Floats) -> Floats:
-    """A matrix R of few columns with R @ R.T = gram, which is overwritten."""
+    """A matrix R of few columns with R @ R.T = gram."""
     scale = np.sqrt(np.diag(gram))
     scale[scale == 0] = 1
-    gram /= scale
+    gram = gram / scale
     gram /= scale[:, None]
     factor, pivots, rank, _ = dpstrf(gram.T, overwrite_a=True, tol=1e-15)
     root = np.empty((len(gram), max(rank, 1)))

@@ -22,13 +22,11 @@ class Operands(NamedTuple):
 class Curvature:
     """Of least squares, which only damping changes."""
 
-    def __init__(self, rows: Floats, spread: Floats, weights: Floats, by_gram: bool = False) -> None:
-        self.singles, self.exact_gram, self._weights = _singles(rows), None, weights
+    def __init__(self, rows: Floats, spread: Floats, weights: Floats, gram: Floats | None = None) -> None:
+        self.singles, self._weights = _singles(rows), weights
         self._now = Operands(self.singles, False, weights, spread, 1.0, spread)
-        if by_gram:
-            weighted = rows * np.sqrt(weights)
-            self.exact_gram = weighted @ weighted.T
-            self._now = Operands(_singles(self.exact_gram), True, np.ones(len(rows)), spread, 1.0, spread)
+        if gram is not None:
+            self._now = Operands(_singles(gram), True, np.ones(len(rows)), spread, 1.0, spread)
 
     @property
     def row_length(self) -> int:

@@ -9,7 +9,7 @@ from ..kernels import blocks, group_checks
 from ..kernels.folded import to_slopes
 from ..losses import Loss
 from ..records import Point, Solution
-from .compress import compress
+from .compress import compress, cross_products
 from .curvature import ChangingCurvature, Curvature
 from .newton import newton_trials
 from .working_set import WORK_PER_CALL, WorkingSetSolver
@@ -26,11 +26,14 @@ class GroupSolver(WorkingSetSolver):
     ) -> None:
         self.rows, self.start, self._spread = design.rows, design.start, design.spread
         width, n = self.rows.shape
-        narrow = loss.quadratic and 0 < width <= min(n, 400 * np.sqrt(n_fits))  # a Gram matrix will pay
-        if narrow and n > 2 * width:
-            self.rows, loss = compress(self.rows, loss)
+        self.products: Floats | None = None  # of the rows and the response, where a Gram matrix will pay
+        if loss.quadratic and 0 < width <= min(n, 400 * np.sqrt(n_fits)):
+            self.products = cross_products(self.rows, loss.y - loss.offset, loss.weights)
+            if n > 2 * width:
+                self.rows, loss = compress(self.products)
+        gram = None if self.products is None else self.products[:-1, :-1]
         self._hessian = (
-            Curvature(self.rows, self._spread, loss.weights, narrow)
+            Curvature(self.rows, self._spread, loss.weights, gram)
             if loss.quadratic
             else ChangingCurvature(self.rows, self._spread, loss.weights)
         )
@@ -39,9 +42,10 @@ class GroupSolver(WorkingSetSolver):
         self._reach = np.zeros(len(self._sizes))  # the spectral norm of each group
         np.maximum.at(self._reach, np.repeat(np.arange(len(self._sizes)), self._sizes), np.sqrt(self._spread))
         self._free = (self._weights == 0) & (self._sizes > 0)
-        self._is_member, self.members = self._free.copy(), self._free.nonzero()[0]
         self.coef, self.gradient = np.zeros(width), np.zeros(width)
         self._score = np.zeros(len(self._sizes))  # at or above each group's gradient norm
+        self._is_member, self._level = self._free.copy(), self._weights
+        self._admit(0.0)
         self._watched = 1.0  # the share of its level above which an outsider's gradient is kept exact
         self._shaken_at = np.inf  # the last alpha at which `_finish` did so
         self._restless = False  # whether outsiders are likely to enter at this alpha
@@ -52,10 +56,6 @@ class GroupSolver(WorkingSetSolver):
         idle = np.setdiff1d(self._sizes[1:].nonzero()[0], self._last.point.terms)
         room = self._level - block_norms(self.rows @ self._residual, self._sizes)
         return idle[np.argsort(room[idle + 1])[:count]]
-
-    def _enlist(self, groups: Ints) -> None:
-        self._is_member[groups] = True
-        self.members = self._is_member.nonzero()[0]
 
     def _slopes(self, coef: Floats) -> Floats:
         slopes = self._level.copy()
@@ -96,12 +96,11 @@ class GroupSolver(WorkingSetSolver):
         return max(inside, worst)
 
     def _admit(self, share: float) -> None:
-        """Add the groups whose score is above this share of their level, at most doubling the working set."""
-        groups = ((self._score > share * self._level) > self._is_member).nonzero()[0]
-        room = max(20, len(self.members))
-        if len(groups) > room:
-            groups = groups[np.argpartition((self._level - self._score)[groups], room)[:room]]
-        self._enlist(groups)
+        members = np.empty(len(self._score), dtype=np.int64)
+        count, self._width = group_checks.admit(
+            self.start, self._score, self._level, share, self._is_member, members
+        )
+        self.members = members[:count]
 
     def _infeasibility(self) -> float:
         return group_checks.infeasibility(self._score, self._level)
@@ -110,7 +109,7 @@ class GroupSolver(WorkingSetSolver):
         # The strong rule: a gradient norm seldom rises faster than alpha falls.
         fall = max(0.7, self._alpha / last_alpha) if self._alpha else 1.0
         share = max(0.7, 2 - 1 / fall)
-        if self._hessian.exact_gram is not None:  # a member at zero then costs next to nothing
+        if self.products is not None:  # a member at zero then costs next to nothing
             share *= 0.6
         self._restless = self._last.n_iter > 25
         self._watched = share * fall  # the next level will be lower again
@@ -119,12 +118,12 @@ class GroupSolver(WorkingSetSolver):
         self._admit(share)
 
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
-        width, n = int(self._sizes[self.members].sum()) + 1, self._hessian.row_length
+        width, n = self._width + 1, self._hessian.row_length
         # Sweep until that has cost about as much as a Newton step would.
         newton_cost = int(40 + width / 8 * (1 + width / (3 * n)) + 1e6 / (width * n))
         budget = min(max_passes, newton_cost, max(10, int(WORK_PER_CALL / (width * n))))
         # A concave fit can leap when a group enters, so look for such groups before going for many digits.
-        early = self._restless and self._shape.concavity > 0 and self._hessian.exact_gram is None
+        early = self._restless and self._shape.concavity > 0 and self.products is None
         early = early and accuracy < 2e3 * self._goal
         accuracy = 2e3 * self._goal if early else accuracy
         # A sweep measures each block's residual before its step, which then falls by about half.
@@ -155,12 +154,12 @@ class GroupSolver(WorkingSetSolver):
         if not 0 < len(rows) <= _WIDEST_NEWTON_STEP:
             return
         self._differentiate()
-        if self._hessian.exact_gram is None:
+        if self.products is None:
             weighted = self.rows[rows]
             weighted *= np.sqrt(self._curvature())
             gram = weighted @ weighted.T
         else:
-            gram = self._hessian.exact_gram.take(rows, 0).take(rows, 1)
+            gram = self.products.take(rows, 0).take(rows, 1)
         slopes = self._slopes(self.coef)[active]
         bends = -self._shape.concavity * ((slopes > 0) & (slopes < level))
         gradient, coef = self.gradient[rows], self.coef[rows]
@@ -205,14 +204,15 @@ class GroupSolver(WorkingSetSolver):
         return flat, spans(self.start[flat], self._sizes[flat])[1]
 
     def _point(self) -> Point:
-        terms, coef = np.empty(len(self.members), dtype=np.int64), np.empty(len(self.coef))
+        terms, coef = np.empty((2, len(self.members)), dtype=np.int64), np.empty(self._width)
         count, width = group_checks.pack(self.start, self.members, self.coef, terms, coef)
-        terms, intercept = terms[:count], float(self.coef[0]) if self.start[1] else 0.0
-        return Point(terms, self._sizes[1:][terms], coef[:width].copy(), intercept)
+        intercept = self.coef.item(0) if self.start[1] else 0.0
+        return Point(terms[0, :count], terms[1, :count], coef[:width], intercept)
 
     def _scatter(self, point: Point) -> Floats:
         coef = np.zeros(len(self.coef))
         coef[: self.start[1]] = point.intercept
         coef[spans(self.start[point.terms + 1], point.sizes)[1]] = point.coef
-        self._enlist(point.terms + 1)
+        self._is_member[point.terms + 1] = True
+        self._admit(np.inf)
         return coef

@@ -210,8 +210,8 @@ class WorkingSetSolver(ABC):
             return
         (a2, older), (a1, old), (a0, last) = self._trail[0], *self._trail[-2:]
         guess = np.empty(len(last))
-        extrapolate((a2, a1, a0, self._alpha), older, old, last, guess)
-        self._try(guess, rough=True)
+        if extrapolate((a2, a1, a0, self._alpha), older, old, last, guess) > self.tol:
+            self._try(guess, rough=True)
 
     def _gap(self) -> float:
         """The relative duality gap at the residual, shrunk until it is dual feasible."""

@@ -95,6 +95,36 @@ def screen(
 
 
 @kernel
+def admit(
+    start: Ints, score: Floats, level: Floats, share: float, is_member: Mask, members: Ints
+) -> tuple[int, int]:
+    """Add the groups whose score is farthest above this share of their level, at most doubling the set.
+
+    Lists the members, and counts them and their rows.
+    """
+    size, crowd, highest = 0, 0, 0.0
+    for g in range(len(score)):
+        size += is_member[g]
+        if not is_member[g] and score[g] > share * level[g]:
+            crowd += 1
+            highest = max(highest, score[g] - share * level[g])
+    room, least = max(20, size), 0.0
+    for _ in range(30 if crowd > room else 0):  # bisect for the least excess to admit
+        middle, crowd = 0.5 * (least + highest), 0
+        for g in range(len(score)):
+            crowd += not is_member[g] and score[g] - share * level[g] > middle
+        least, highest = (middle, highest) if crowd >= room else (least, middle)
+    count, width = 0, 0
+    for g in range(len(score)):
+        is_member[g] |= score[g] - share * level[g] > least
+        if is_member[g]:
+            members[count] = g
+            count += 1
+            width += start[g + 1] - start[g]
+    return count, width
+
+
+@kernel
 def infeasibility(score: Floats, level: Floats) -> float:
     worst = 0.0
     for g in range(len(score)):
@@ -105,11 +135,14 @@ def infeasibility(score: Floats, level: Floats) -> float:
 
 @kernel
 def pack(start: Ints, members: Ints, coef: Floats, terms: Ints, packed: Floats) -> tuple[int, int]:
-    """List the groups that are not zero, without the intercept, and their coefficients. Counts both."""
+    """List the groups that are not zero, without the intercept, and their coefficients. Counts both.
+
+    `terms` has a row for their positions and one for their sizes.
+    """
     count, width = 0, 0
     for g in members:
         if g > 0 and norm(coef, start[g], start[g + 1]) > 0:
-            terms[count] = g - 1
+            terms[0, count], terms[1, count] = g - 1, start[g + 1] - start[g]
             count += 1
             for row in range(start[g], start[g + 1]):
                 packed[width] = coef[row]

@@ -83,12 +83,20 @@ def term_norms(coef: Floats, start: Ints, out: Floats) -> None:
 
 
 @kernel
-def extrapolate(alphas: tuple[float, ...], older: Floats, old: Floats, last: Floats, out: Floats) -> None:
-    """Continue each coefficient that is not zero along the parabola, or line, through its last values."""
+def extrapolate(alphas: tuple[float, ...], older: Floats, old: Floats, last: Floats, out: Floats) -> float:
+    """Continue each coefficient that is not zero along the parabola, or line, through its last values.
+
+    Returns the largest move, relative to its coefficient.
+    """
     a2, a1, a0, alpha = alphas
     bent = (alpha - a1) / (a0 - a2) if a2 > a1 else 0.0
+    most = 0.0
     for i in range(len(out)):
-        rate = (last[i] - old[i]) / (a0 - a1)
-        if older[i] != 0 and bent:
-            rate += (rate - (old[i] - older[i]) / (a1 - a2)) * bent
-        out[i] = last[i] + (alpha - a0) * rate if last[i] != 0 else 0.0
+        out[i] = last[i]
+        if last[i] != 0:
+            rate = (last[i] - old[i]) / (a0 - a1)
+            if older[i] != 0 and bent:
+                rate += (rate - (old[i] - older[i]) / (a1 - a2)) * bent
+            out[i] += (alpha - a0) * rate
+            most = max(most, abs((alpha - a0) * rate / last[i]))
+    return most
