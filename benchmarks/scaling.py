@@ -1,6 +1,6 @@
 """How time and memory grow, and how the penalties compare.
 
-python -m benchmarks.scaling [penalties | sizes | groups]
+python -m benchmarks.scaling [penalties | sizes | cv | groups]
 """
 
 import resource
@@ -73,6 +73,18 @@ def sizes() -> None:
         )
 
 
+def cv() -> None:
+    print("| Default CV | n | p | Seconds | Alphas | Terms chosen |\n" + "|---" * 6 + "|")
+    for penalty in CAP(), HierNet():
+        InteractionRegressor(penalty, alphas=3).fit(*workloads()["interactions"](1, 100, 10))
+        for n, p in (500, 100), (1000, 500), (1000, 2000):
+            X, y = workloads()["interactions"](1, n, p)
+            start = perf_counter()
+            model = InteractionRegressor(penalty).fit(X, y)
+            seconds, alphas, terms = perf_counter() - start, len(model.path_.alphas), len(model.selected_)
+            print(f"| {penalty} | {n:,} | {p:,} | {seconds:.3g} | {alphas} | {terms:,} |", flush=True)
+
+
 def groups() -> None:
     print("| Workload | Path: peak over X, X included | Default CV |\n|---|---|---|")
     for name in "wide", "tall":
@@ -88,6 +100,6 @@ def groups() -> None:
 
 
 if __name__ == "__main__":
-    for job in penalties, sizes, groups:
+    for job in penalties, sizes, cv, groups:
         if job.__name__ in sys.argv[1:] or not sys.argv[1:]:
             job()
