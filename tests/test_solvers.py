@@ -155,6 +155,7 @@ def test_tiles_do_not_change_the_answer(monkeypatch):
 
 def test_past_the_candidate_limit(monkeypatch, products):
     monkeypatch.setattr(screening, "MAX_CANDIDATES", 8)
+    products = products[0][:40], products[1][:40]  # with more rows, so few products are not screened at all
     with pytest.warns(UserWarning, match="size limit"):
         assert InteractionRegressor().path(*products).end == "size limit"
     with pytest.raises(ValueError, match="More than 8 products"):

@@ -63,6 +63,10 @@ class NormSum(InteractionPenalty):
         """The least l1 weight of a product: one whose gradient is below alpha times this stays out."""
         return 1.0
 
+    def spare(self, gradients: Floats, alpha: float) -> Floats:
+        """What each variable adds to that threshold for its products, given its main effect's gradient."""
+        return np.zeros(len(gradients))
+
     def copies(self, layout: Layout) -> tuple[Layout, Ints]:
         """The latent terms that the table reads, and the term of which each is a share."""
         return layout, np.arange(len(layout.first))

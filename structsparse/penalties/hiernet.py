@@ -64,6 +64,9 @@ class HierNet(NormSum):
         scale = np.where(layout.is_main | (layout.first == layout.second), 1.0, 2.0)
         return tabulate(layout, layout.first, np.arange(len(own)), MAIN_OR_SUM, own, scale)
 
+    def spare(self, gradients: Floats, alpha: float) -> Floats:
+        return np.maximum(alpha - gradients, 0) * self.strong
+
     def copies(self, layout: Layout) -> tuple[Layout, Ints]:
         if self.strong:
             return super().copies(layout)

@@ -143,8 +143,13 @@ class InteractionDesign(Design):
         return columns
 
 
-def centre(rows: Floats, weights: Floats) -> Floats:
-    """Subtract each row's weighted mean in place, and return the means. A constant row becomes exactly 0."""
+def centre(rows: Floats, weights: Floats, wanted: bool = True) -> Floats:
+    """Subtract each row's weighted mean in place, if wanted, and return what was subtracted.
+
+    A constant row becomes exactly 0.
+    """
+    if not wanted:
+        return np.zeros(rows.shape[:-1])
     first = rows[..., 0].copy()
     rows -= first[..., None]
     rest = rows @ weights

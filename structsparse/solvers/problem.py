@@ -30,4 +30,4 @@ def make_solver(problem: Problem, conic: bool, tol: float, max_iter: int, n_fits
     if isinstance(penalty, GroupPenalty):
         return GroupSolver(design, loss, penalty, tol, max_iter, n_fits)
     assert isinstance(design, InteractionDesign) and isinstance(penalty, NormSum | HierarchicalSCAD)
-    return InteractionSolver(design, loss, penalty, tol, max_iter)
+    return InteractionSolver(design, loss, penalty, tol, max_iter, n_fits)

@@ -38,9 +38,7 @@ class ConicProgram:
         self.terms = design.all_terms() if terms is None else terms
         self.sizes = design.term_sizes(self.terms)
         self.columns = design.columns(self.terms)
-        self.means = (
-            centre(self.columns, loss.weights) if design.has_intercept else np.zeros(len(self.columns))
-        )
+        self.means = centre(self.columns, loss.weights, design.has_intercept)
         self.lengths = np.sqrt(self.columns**2 @ loss.weights)
         self.lengths[self.lengths == 0] = 1
         self.scalar = penalty.scad if isinstance(penalty, HierarchicalSCAD) else GroupLasso()

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, block_norms, positions
+from ...arrays import Floats, Ints, positions
 from ...penalties.base import NormSum
 from ...penalties.group import CONVEX
 from ...penalties.hierarchical_scad import HierarchicalSCAD
 from ..designs import InteractionDesign
+from ..kernels.columns import combine, project
 from ..kernels.fista import fista
 from ..losses import Loss
 from ..records import Point
@@ -20,6 +21,8 @@ from .working_set import WORK_PER_CALL, WorkingSetSolver
 
 _LARGEST_DROP = 0.7  # of alpha in one go: a longer one floods the screen with candidates
 _LOOKAHEAD = 0.88  # the screen also lists the candidates for an alpha this much lower
+_MOST_COMPRESSED = 1e8  # entries, which are written out once
+_FLOOD = 300  # members. Beyond, many violators at once mean that many will stay
 _MAX_STEPS = 10_000  # of FISTA, between exact gradients
 _SWEEPS = (8, 16, 32, 64, 128, 256, 512, 2048)  # of a prox, between looks at the residual
 
@@ -32,7 +35,7 @@ class _Field(NamedTuple):
 
 
 class InteractionSolver(WorkingSetSolver):
-    """Blocks are those of a `ColumnStore`, all of them members.
+    """Blocks are those of a `ColumnStore`, all of them members. `n_fits` alphas will follow.
 
     The stationarity residual is the length of one proximal gradient step, divided by the step size.
     """
@@ -44,20 +47,23 @@ class InteractionSolver(WorkingSetSolver):
         penalty: NormSum | HierarchicalSCAD,
         tol: float,
         max_iter: int,
+        n_fits: int = 1,
     ) -> None:
         base, fold = (
             (penalty.base, penalty.scad.fold) if isinstance(penalty, HierarchicalSCAD) else (penalty, CONVEX)
         )
-        self._design, self._base = design, base
+        self._design, self._base, self._n_fits = design, base, n_fits
         self._variance = self._last_variance = (
             float(loss.variance(np.array([loss.weights @ loss.y]))[0]) or 1.0
         )
         self._store, self._products = ColumnStore(design, base, loss.weights), ProductScreen(design)
+        self.rows = self._store  # type: ignore[assignment]  # only ever indexed
         self._store.append(np.flatnonzero((design.weights == 0) & (design.sizes > 0)))
         self._prox = Prox(design, base, self._store.keys, self._store.spread, self._variance)
         self._anchor: Point | None = None
         self._field: _Field | None = None
         self._lipschitz, self._trail, self.coef = np.ones(1), [], np.empty(0)
+        self._scale = 0.0
         self._restructure()
         super().__init__(loss, fold, tol, max_iter)
 
@@ -78,7 +84,7 @@ class InteractionSolver(WorkingSetSolver):
             kept = values if kept_rows is None else values[kept_rows]
             return np.concatenate([kept, np.zeros(store.width - len(kept))])
 
-        self.rows, self.start, self.members = store.rows, store.start, np.arange(len(store.keys))
+        self.start, self.members = store.start, np.arange(len(store.keys))
         self.coef, self.gradient = relaid(self.coef), np.zeros(store.width)
         self._trail = [(alpha, relaid(coef)) for alpha, coef in self._trail]
         self._prox, self._field = (
@@ -86,6 +92,7 @@ class InteractionSolver(WorkingSetSolver):
             None,
         )
         self._prox.inherit(donor, positions(donor.keys, store.keys))
+        self._complete = store.is_complete
         self._anchor_norms = None if self._anchor is None else self._norms(store.lay_out(self._anchor))
 
     def _admit(self, keys: Ints, kept_rows: Ints | None = None) -> None:
@@ -93,17 +100,17 @@ class InteractionSolver(WorkingSetSolver):
         if added or kept_rows is not None:
             self._restructure(kept_rows)
 
-    def _strongest(self, field: _Field, pull: Floats, least: float) -> Ints:
-        """At most enough outsiders to double the working set: hundreds can look promising at once."""
+    def _strongest(self, field: _Field, pull: Floats, least: float, capped: bool = True) -> Ints:
+        """If capped, at most enough outsiders to double the working set: hundreds can look promising."""
         size = len(self.members)
         chosen, room = size + (pull[size:] > least).nonzero()[0], max(50, size)
-        if len(chosen) > room:
+        if capped and len(chosen) > room:
             chosen = chosen[np.argpartition(-pull[chosen], room)[:room]]
         return field.prox.keys[chosen]
 
     def _approach(self, alpha: float, anchor: Point | None) -> None:
         stop = min(self._last.alpha, self.alpha_max) * _LARGEST_DROP
-        while stop > max(alpha, 1e-4 * self.alpha_max) and len(self.members) < self._design.n_terms:
+        while stop > max(alpha, 1e-4 * self.alpha_max) and not self._complete:
             self._aim(stop, anchor)
             self._converge(0.02 * stop)
             stop *= _LARGEST_DROP
@@ -115,16 +122,28 @@ class InteractionSolver(WorkingSetSolver):
 
     def _anticipate(self, last_alpha: float) -> None:
         field, size = self._field, len(self.members)
-        if field is None or size == len(field.prox.keys) < 100:
+        if field is None or self._complete or size == len(field.prox.keys) < 100:
             return
         ahead = max(self._alpha * (self._alpha / last_alpha) ** 0.5, _LOOKAHEAD * last_alpha)
         pull = self._step_ahead(field, ahead)
         useful = (
             (pull[:size] > 0) | (self._norms(self.coef) > 0) | (self._store.keys < self._design.n_variables)
         )
-        # Dropping costs a copy of the store, so wait until it pays.
+        # Dropping costs a copy of the Gram matrix, so wait until it pays.
         crowded = size - np.count_nonzero(useful) > 20 + 0.2 * size
         self._admit(self._strongest(field, pull, 1e-4 * ahead), self._store.keep(useful) if crowded else None)
+
+    # The loss
+
+    def _evaluate(self) -> None:
+        self._eta = self.loss.offset.copy()
+        combine(self._store.columns, self.coef, 1.0, self._eta)
+        self._loss_value, self._known_penalty = self.loss.value(self._eta), None
+
+    def _differentiate(self) -> None:
+        self._mean = self.loss.mean(self._eta)
+        self._residual = self.loss.weights * (self.loss.y - self._mean)
+        project(self._store.columns, self._residual, 1.0, self.gradient)
 
     # The penalty
 
@@ -175,10 +194,15 @@ class InteractionSolver(WorkingSetSolver):
 
     def _survey(self, alpha: float) -> _Field:
         """Only a product whose gradient exceeds its own l1 weight can enter at this alpha."""
+        if self._complete:
+            return _Field(self._prox, np.empty(0))
         design, store, residual = self._design, self._store, self._residual
         if design.has_intercept:
             residual = residual - self.loss.weights * residual.sum()
-        keys, gradients = self._products.candidates(residual, alpha * self._base.product_weight)
+        mains = self._products.mains(residual)
+        # What is spare rests on the main effects' gradients, which are certified only to the tolerance.
+        spare = self._base.spare(mains, alpha) * (self.convex and self.tol * self._scale <= 0.1 * alpha)
+        keys, gradients = self._products.candidates(residual, mains, alpha * self._base.product_weight, spare)
         layout, source = self._base.copies(design.layout(keys))
         keys = layout.keys
         outside = (positions(store.keys, keys) < 0).nonzero()[0]
@@ -193,7 +217,7 @@ class InteractionSolver(WorkingSetSolver):
         residuals, worst = self._residuals(field, target)
         self._screened = field.prox, residuals
         if worst > target:
-            self._admit(self._strongest(field, residuals, 1e-3 * target))
+            self._admit(self._strongest(field, residuals, 1e-3 * target, capped=len(self.members) < _FLOOD))
         return worst
 
     def _infeasibility(self) -> float:
@@ -204,9 +228,14 @@ class InteractionSolver(WorkingSetSolver):
         return np.sqrt(self._design.variable_spread)
 
     def _dual_norm(self) -> float:
-        design, alpha = self._design, 0.0
-        mains = block_norms(design.rows[design.start[1] :] @ self._residual, design.sizes) * design.main_scale
-        self._admit(mains.argsort()[::-1][: min(20, np.count_nonzero(mains))])
+        alpha, width, n = 0.0, self._design.n_columns, len(self.loss.y)
+        if self.loss.quadratic and 0 < width <= min(n / 2, 30 * np.sqrt(self._n_fits), _MOST_COMPRESSED / n):
+            self._admit(self._design.all_terms())
+            self.loss = self._store.compress(self.loss)
+            self._evaluate()
+        else:
+            mains = self._products.mains(self._residual)
+            self._admit(mains.argsort()[::-1][: min(20, np.count_nonzero(mains))])
         while True:
             self._differentiate()
             alpha, size = self._prox.dual_norm(self._norms(self.gradient), alpha), len(self.members)
@@ -220,7 +249,8 @@ class InteractionSolver(WorkingSetSolver):
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
         store, prox, curvature = self._store, self._prox, self._curvature(damping)
         width, n = store.width, len(curvature)
-        gram, rows = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32)
+        gram, singles, metric = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32), prox.metric
+        self._weigh(prox, self._alpha)
         if width <= min(max(n, 300), 4000):
             known = store.gram_curvature
             # A slightly stale Hessian costs a little of Newton's speed, and saves forming a new one.
@@ -229,15 +259,24 @@ class InteractionSolver(WorkingSetSolver):
                 curvature if fresh or abs(curvature - known).sum() > 0.05 * known.sum() else known
             )
         else:
-            rows = store.singles()
+            singles = store.singles
+            metric = prox.stiffened(self._norms(self.coef), 2 * width / n)
         work = width * min(width, n) + 300 * len(prox.table.member) + 300
-        self._lipschitz *= curvature.sum() / self._last_variance
+        self._lipschitz[0] *= curvature.sum() / self._last_variance
         self._last_variance = curvature.sum()
-        self._weigh(prox, self._alpha)
-        budget = min(max_passes, _MAX_STEPS, max(25, int(WORK_PER_CALL / work)))
+        budget = min(max_passes, _MAX_STEPS, max(50, int(WORK_PER_CALL / work)))
         steps = fista(
-            *(prox.table, prox.ascent, self.start, prox.metric, self._lipschitz, gram, rows, curvature),
-            *(self.coef, self.gradient, self._alpha, *self._shape, accuracy, budget),
+            *(prox.table, prox.ascent, self.start, metric, self._lipschitz, gram),
+            *(
+                store.columns._replace(factors=singles),
+                curvature,
+                self.coef,
+                self.gradient,
+                self._alpha,
+                *self._shape,
+                accuracy,
+                budget,
+            ),
         )
         kept = np.ones(len(self.members))
         kept[prox.dust(self._norms(self.coef), 3 * accuracy / self._lipschitz[0])] = 0

@@ -55,6 +55,18 @@ class Prox:
         result, affordable = magnitudes.copy(), int(WORK_PER_CALL / 50 / (len(self.table.member) + 1))
         return result, shrink(self.table, self.ascent, result, accuracy, min(sweeps, max(8, affordable)))
 
+    def stiffened(self, magnitudes: Floats, most: float) -> Floats:
+        """A metric up to `most` times larger on the terms of small groups, where a smooth norm bends sharply.
+
+        The penalty settles those terms whatever their step, and a crowd of them would shorten everyone's.
+        """
+        table = self.table
+        if not 1 < table.q < np.inf:
+            return self.metric
+        bends = table.weight * self.ascent.group_level / np.maximum(table.norms(magnitudes), 1e-100)
+        stiffness = np.bincount(table.member, bends.repeat(np.diff(table.start)), len(self.keys))
+        return np.clip(0.2 * stiffness, self.metric, most * self.metric)
+
     def prices(self) -> tuple[Floats, Floats]:
         """What a unit of each term costs if it is alone: in its own l1 term, and in its groups."""
         table = self.table

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Singles
+from ...arrays import Floats, Ints
 from ...penalties.table import GroupTable
+from .columns import Columns, combine, project
 from .jit import kernel
-from .linear import add_row, dot, norm
+from .linear import add_row, norm
 from .overlapping import Ascent, reweight, shrink
 
 _SWEEPS = 10
@@ -20,7 +21,7 @@ def fista(
     metric: Floats,
     lipschitz: Floats,
     gram: Floats,
-    rows: Singles,
+    columns: Columns,
     curvature: Floats,
     coef: Floats,
     gradient: Floats,
@@ -32,9 +33,9 @@ def fista(
 ) -> int:
     """Minimise the quadratic model around coef until a step is within the tolerance, in gradient units.
 
-    The Hessian is `gram`, or if that is empty rows @ diag(curvature) @ rows.T. `gradient` points downhill.
-    lipschitz[0] scales the metric and is updated. A concave penalty is reweighted at every step.
-    Returns the number of steps.
+    The Hessian is `gram`, or if that is empty columns @ diag(curvature) @ columns.T, in single precision.
+    `gradient` points downhill. lipschitz[0] scales the metric and is updated. A concave penalty is
+    reweighted at every step. Returns the number of steps.
     """
     width, terms = len(coef), len(metric)
     ahead, ahead_gradient, current_gradient = np.zeros(width), np.zeros(width), np.zeros(width)
@@ -75,13 +76,10 @@ def fista(
             unit = np.sqrt(length) + 1e-300  # keeps small steps in the range of single precision
             for k in range(len(image)):
                 image[k] = 0.0
-            for i in range(width):
-                if move[i] != 0:
-                    add_row(rows, i, move[i] / unit, image)
+            combine(columns, move, unit, image)
             for k in range(len(image)):
                 image[k] *= curvature[k]
-            for i in range(width):
-                bend[i] = unit * dot(rows, i, image)
+            project(columns, image, unit, bend)
         curved = 0.0
         for i in range(width):
             curved += move[i] * bend[i]

@@ -24,17 +24,22 @@ def pair_gradients(
 
 @kernel
 def harvest(
-    tile: Singles, row_slack: Floats, column_slack: Floats, upper: bool, threshold: float, found: Ints
+    tile: Singles, slack: tuple[Floats, Floats], price: tuple[Floats, Floats], upper: bool, found: Ints
 ) -> int:
-    """List the flat positions where |tile| + row_slack * column_slack exceeds the threshold; count them."""
-    count, width, most_slack = 0, tile.shape[1], 0.0
+    """List the flat positions where |tile| plus the slacks' product exceeds the prices' sum; count them.
+
+    Slacks and prices come as one for each row and one for each column.
+    """
+    count, width, most_slack, least_price = 0, tile.shape[1], 0.0, np.inf
     for j in range(width):
-        most_slack = max(most_slack, column_slack[j])
+        most_slack, least_price = max(most_slack, slack[1][j]), min(least_price, price[1][j])
     for i in range(tile.shape[0]):
-        rough = threshold - row_slack[i] * most_slack
-        for j in range(i + 1 if upper else 0, width):
-            if abs(tile[i, j]) > rough and abs(tile[i, j]) + row_slack[i] * column_slack[j] > threshold:
-                found[count] = i * width + j
+        own_slack, own_price = slack[0][i], price[0][i]
+        rough = own_price + least_price - own_slack * most_slack
+        for j in range(np.uint64(i + 1 if upper else 0), np.uint64(width)):
+            size = abs(tile[i, j])
+            if size > rough and size + own_slack * slack[1][j] > own_price + price[1][j]:
+                found[count] = i * width + np.int64(j)
                 count += 1
     return count
 
