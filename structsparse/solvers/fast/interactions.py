@@ -22,7 +22,7 @@ from .working_set import WORK_PER_CALL, WorkingSetSolver
 _LARGEST_DROP = 0.7  # of alpha in one go: a longer one floods the screen with candidates
 _LOOKAHEAD = 0.88  # the screen also lists the candidates for an alpha this much lower
 _MOST_COMPRESSED = 1e8  # entries, which are written out once
-_FLOOD = 300  # members. Beyond, many violators at once mean that many will stay
+_FLOOD = 300  # members. Beyond, more violators than rows are admitted at once: many of them will stay
 _MAX_STEPS = 10_000  # of FISTA, between exact gradients
 _SWEEPS = (8, 16, 32, 64, 128, 256, 512, 2048)  # of a prox, between looks at the residual
 
@@ -100,11 +100,11 @@ class InteractionSolver(WorkingSetSolver):
         if added or kept_rows is not None:
             self._restructure(kept_rows)
 
-    def _strongest(self, field: _Field, pull: Floats, least: float, capped: bool = True) -> Ints:
-        """If capped, at most enough outsiders to double the working set: hundreds can look promising."""
+    def _strongest(self, field: _Field, pull: Floats, least: float, guess: bool = False) -> Ints:
+        """At most enough outsiders to double a small working set: hundreds can look promising at once."""
         size = len(self.members)
         chosen, room = size + (pull[size:] > least).nonzero()[0], max(50, size)
-        if capped and len(chosen) > room:
+        if len(chosen) > room and (guess or size < _FLOOD or len(chosen) < len(self.loss.y)):
             chosen = chosen[np.argpartition(-pull[chosen], room)[:room]]
         return field.prox.keys[chosen]
 
@@ -112,8 +112,17 @@ class InteractionSolver(WorkingSetSolver):
         stop = min(self._last.alpha, self.alpha_max) * _LARGEST_DROP
         while stop > max(alpha, 1e-4 * self.alpha_max) and not self._complete:
             self._aim(stop, anchor)
-            self._converge(0.02 * stop)
-            stop *= _LARGEST_DROP
+            self._converge(0.02 * stop, screen=False)
+            self._field = None  # frees the last one first
+            self._field = field = self._survey(stop)
+            pull, size = self._step_ahead(field, stop), len(self.members)
+            if pull[size:].max(initial=0) > 0.02 * stop:
+                crowd = field.prox.keys[size:][pull[size:] > 2e-5 * stop]
+                if alpha < stop / 2 and len(crowd) > len(self.loss.y):  # it will not have left by then
+                    self._store.check_room(self._design.term_sizes(crowd).sum())
+                self._admit(self._strongest(field, pull, 2e-5 * stop))
+            if len(self.members) < 1.5 * size:
+                stop *= _LARGEST_DROP
 
     def _step_ahead(self, field: _Field, alpha: float) -> Floats:
         """Roughly, each term's size after one proximal gradient step at a lower alpha."""
@@ -124,14 +133,17 @@ class InteractionSolver(WorkingSetSolver):
         field, size = self._field, len(self.members)
         if field is None or self._complete or size == len(field.prox.keys) < 100:
             return
-        ahead = max(self._alpha * (self._alpha / last_alpha) ** 0.5, _LOOKAHEAD * last_alpha)
+        # With far more columns than rows, gradients shrink almost as fast as alpha does.
+        steps = 0.5 if len(self.coef) > 4 * len(self.loss.y) else 1.5
+        ahead = last_alpha * max((self._alpha / last_alpha) ** steps, _LOOKAHEAD)
         pull = self._step_ahead(field, ahead)
         useful = (
             (pull[:size] > 0) | (self._norms(self.coef) > 0) | (self._store.keys < self._design.n_variables)
         )
         # Dropping costs a copy of the Gram matrix, so wait until it pays.
         crowded = size - np.count_nonzero(useful) > 20 + 0.2 * size
-        self._admit(self._strongest(field, pull, 1e-4 * ahead), self._store.keep(useful) if crowded else None)
+        entering = self._strongest(field, pull, 1e-4 * ahead, guess=True)
+        self._admit(entering, self._store.keep(useful) if crowded else None)
 
     # The loss
 
@@ -217,7 +229,7 @@ class InteractionSolver(WorkingSetSolver):
         residuals, worst = self._residuals(field, target)
         self._screened = field.prox, residuals
         if worst > target:
-            self._admit(self._strongest(field, residuals, 1e-3 * target, capped=len(self.members) < _FLOOD))
+            self._admit(self._strongest(field, residuals, 1e-3 * target))
         return worst
 
     def _infeasibility(self) -> float:

@@ -61,13 +61,8 @@ class ColumnStore:
             keys = keys[positions(self.keys, keys) < 0]
         if len(keys) == 0:
             return False
-        sizes, old = self._design.term_sizes(keys), self.width
-        new, n = old + sizes.sum(), len(self._weights)
-        if new * n > MAX_ENTRIES:
-            raise TooLargeError(
-                f"The fit needs {new:,} columns of {n:,} rows at once; the limit is {MAX_ENTRIES:,} "
-                "entries. Use a larger alpha, or name the products in pairs=."
-            )
+        sizes = self._design.term_sizes(keys)
+        self.check_room(sizes.sum())
         self.keys, self.sizes = np.concatenate([self.keys, keys]), np.concatenate([self.sizes, sizes])
         self.start = starts_of(self.sizes)
         added, spreads = self._centred(keys, sizes)
@@ -76,6 +71,15 @@ class ColumnStore:
         self.means = np.concatenate([self.means, added.scale * added.shift])
         self.spread = np.concatenate([self.spread, np.add.reduceat(spreads, sizes.cumsum() - sizes) / sizes])
         return True
+
+    def check_room(self, added: int) -> None:
+        """Every step of a fit forms all the columns, so there is a limit on them."""
+        width, n = self.width + added, len(self._weights)
+        if width * n > MAX_ENTRIES:
+            raise TooLargeError(
+                f"The fit needs {width:,} columns of {n:,} rows at once; the limit is {MAX_ENTRIES:,} "
+                "entries. Use a larger alpha, or name the products in pairs=."
+            )
 
     def _centred(self, keys: Ints, sizes: Ints) -> tuple[Columns, Floats]:
         """The columns of these terms, and the mean square of each."""
