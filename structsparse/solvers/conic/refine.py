@@ -5,6 +5,7 @@ cone. From there, a few Newton steps on "s and z are complementary" reach roundi
 the cone program that CVXPY built, so they owe nothing to the fast solvers.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.sparse.linalg import splu
 from ...arrays import Floats, spans
 
 _MAX_STEPS = 8
+_MANY_ENTRIES = 100_000
 _DAMPING = 1e-13  # duals of overlapping groups are not unique
 
 
@@ -81,6 +83,32 @@ class _Cones:
         return new
 
 
+def _thinned(A: sparse.csc_array, x: Floats, n_equalities: int) -> sparse.csc_array:
+    """Without the data's entries for variables that their cones hold at zero: those cause most fill-in."""
+    in_a_cone = abs(A[n_equalities:]).sum(axis=0) > 0
+    thin, idle = A.copy(), in_a_cone & (np.abs(x) < 1e-8 * np.abs(x).max())
+    dense = np.bincount(A.indices, minlength=A.shape[0]) > 100
+    thin.data[idle.repeat(np.diff(A.indptr)) & dense[A.indices] & (A.indices < n_equalities)] = 0
+    thin.eliminate_zeros()
+    return thin
+
+
+def _solve(matrix: sparse.csr_array, thin: sparse.csr_array, right: Floats) -> Floats:
+    """By refinement on the factors of a thinner matrix, if that converges. NaN if the matrix is singular."""
+    scale = 1 / np.maximum(abs(matrix).max(axis=1).toarray().ravel(), 1e-300)
+    with suppress(RuntimeError):
+        factor = splu(sparse.csc_array(sparse.diags_array(scale) @ thin), permc_spec="MMD_AT_PLUS_A")
+        step = factor.solve(scale * right)
+        if thin is matrix:
+            return step
+        for _ in range(_MAX_STEPS):
+            miss = scale * (right - matrix @ step)
+            if np.abs(miss).max() <= 1e-6 * np.abs(scale * right).max():
+                return step
+            step += factor.solve(miss)
+    return np.full(len(right), np.nan) if thin is matrix else _solve(matrix, matrix, right)
+
+
 def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
     """Improve a solution of: minimise x'Px / 2 + c'x subject to Ax + s = b, s in the cones."""
     cones, A, b, c = _Cones(data["dims"]), sparse.csc_array(data["A"]), data["b"], data["c"]
@@ -98,14 +126,11 @@ def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
             best, least = x, error
         if not 1e-15 < error < 1e-2 or moved < 1e-12:
             break
-        shifted = by_z + _DAMPING * by_s
-        jacobian = sparse.block_array([[damped, A.T], [-by_s @ A, shifted]], format="csr")
-        scale = 1 / np.maximum(abs(jacobian).max(axis=1).toarray().ravel(), 1e-300)
-        try:
-            factor = splu(sparse.csc_array(sparse.diags_array(scale) @ jacobian))
-        except RuntimeError:  # exactly singular
-            break
-        step = factor.solve(scale * np.r_[-stationarity, by_s @ feasibility - complementarity])
+        jacobians = [
+            sparse.block_array([[damped, B.T], [-by_s @ B, by_z + _DAMPING * by_s]], format="csr")
+            for B in ([A] if A.nnz < _MANY_ENTRIES else [A, _thinned(A, x, cones.n_zero)])
+        ]
+        step = _solve(jacobians[0], jacobians[-1], np.r_[-stationarity, by_s @ feasibility - complementarity])
         if not np.isfinite(step).all():
             break
         dx, dz = step[: len(x)], step[len(x) :]
