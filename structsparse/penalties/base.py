@@ -91,6 +91,18 @@ class NormSum(InteractionPenalty):
         return self.table(latent), magnitudes[source] * self.shares(layout, magnitudes)
 
 
+class QNormSum(NormSum):
+    """A NormSum whose groups carry the l_q norm."""
+
+    def __init__(self, q: float = 2) -> None:
+        self.q = q
+        self.check()
+
+    def check(self) -> None:
+        if not (isinstance(self.q, Real) and self.q > 1):
+            raise ValueError(f"q must be a number in (1, inf], not {self.q!r}.")
+
+
 def complete_layout(main: Any, interactions: Any) -> Layout:
     p = main.size
     if main.ndim != 1 or interactions.shape != (p * (p - 1) // 2,):
@@ -99,8 +111,3 @@ def complete_layout(main: Any, interactions: Any) -> Layout:
             f"not shapes {main.shape} and {interactions.shape}."
         )
     return Layout.complete(p)
-
-
-def check_exponent(q: float) -> None:
-    if not (isinstance(q, Real) and q > 1):
-        raise ValueError(f"q must be a number in (1, inf], not {q!r}.")

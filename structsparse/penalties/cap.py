@@ -6,12 +6,12 @@ import cvxpy as cp
 import numpy as np
 
 from .atoms import Part, l1_parts, norm_parts
-from .base import NormSum, check_exponent
+from .base import QNormSum
 from .layout import Layout
 from .table import GroupTable, parent_slots, tabulate
 
 
-class CAP(NormSum):
+class CAP(QNormSum):
     """sum_j ||(theta_j, T_j)||_q + interaction_weight * sum_{j<k} |theta_jk|
 
     T_j holds the products of variable j. Equation (2.1) of Zhao & Leng (2016).
@@ -20,12 +20,11 @@ class CAP(NormSum):
     hierarchy = "strong"
 
     def __init__(self, q: float = 2, interaction_weight: float = 1) -> None:
-        self.q = q
         self.interaction_weight = interaction_weight
-        self.check()
+        super().__init__(q)
 
     def check(self) -> None:
-        check_exponent(self.q)
+        super().check()
         if not (isinstance(self.interaction_weight, Real) and 0 <= self.interaction_weight < np.inf):
             raise ValueError(f"interaction_weight must be a number >= 0, not {self.interaction_weight!r}.")
 

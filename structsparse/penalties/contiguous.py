@@ -7,12 +7,12 @@ import numpy as np
 
 from ..arrays import spans
 from .atoms import Part, l1_parts, norm_parts
-from .base import NormSum, check_exponent
+from .base import QNormSum
 from .layout import Layout
 from .table import GroupTable, parent_slots, tabulate
 
 
-class Contiguous(NormSum):
+class Contiguous(QNormSum):
     """sum over windows of ||G||_q + ||H||_1 / 2
 
     H concatenates the products of each of `window` consecutive variables, so a product of two of them
@@ -23,11 +23,10 @@ class Contiguous(NormSum):
 
     def __init__(self, window: int, q: float = 2) -> None:
         self.window = window
-        self.q = q
-        self.check()
+        super().__init__(q)
 
     def check(self) -> None:
-        check_exponent(self.q)
+        super().check()
         if not (isinstance(self.window, Integral) and self.window >= 1):
             raise ValueError(f"window must be a whole number >= 1, not {self.window!r}.")
 

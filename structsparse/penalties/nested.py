@@ -4,12 +4,12 @@ import cvxpy as cp
 import numpy as np
 
 from .atoms import Part, l1_parts, norm_parts
-from .base import NormSum, check_exponent
+from .base import QNormSum
 from .layout import Layout
 from .table import GroupTable, tabulate
 
 
-class Nested(NormSum):
+class Nested(QNormSum):
     """sum_j ||(theta_j, H_j)||_q + ||H_j||_1
 
     H_j holds the products of variable j with earlier variables. A product is tied to its later variable
@@ -17,13 +17,6 @@ class Nested(NormSum):
     """
 
     hierarchy = "weak"
-
-    def __init__(self, q: float = 2) -> None:
-        self.q = q
-        self.check()
-
-    def check(self) -> None:
-        check_exponent(self.q)
 
     def l1_bounds(self, p: int) -> tuple[float, float]:
         return 1, 2

@@ -4,12 +4,12 @@ import cvxpy as cp
 import numpy as np
 
 from .atoms import Part, l1_parts, norm_parts
-from .base import NormSum, check_exponent
+from .base import QNormSum
 from .layout import MAIN, Layout
 from .table import GroupTable, tabulate
 
 
-class Pairwise(NormSum):
+class Pairwise(QNormSum):
     """sum_{j<k} (||(theta_j, theta_jk)||_q + ||(theta_k, theta_jk)||_q) / (p - 1) + sum_{j<k} |theta_jk|
 
     It enforces no hierarchy, though the paper says so: the other pairs of a variable act as an absolute
@@ -17,13 +17,6 @@ class Pairwise(NormSum):
     """
 
     hierarchy = "none"
-
-    def __init__(self, q: float = 2) -> None:
-        self.q = q
-        self.check()
-
-    def check(self) -> None:
-        check_exponent(self.q)
 
     def l1_bounds(self, p: int) -> tuple[float, float]:
         return 1, 1 + 2 / max(p - 1, 1)
