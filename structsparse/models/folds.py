@@ -1,16 +1,19 @@
 """Cross-validation. A fold is a pure function of its arguments, so any joblib backend can run it."""
 
+from contextlib import nullcontext
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Ints
 from ..solvers.records import Solution
+from .condense import Condenser
 from .paths import Misses, Run, misses
 from .sample import Sample, take_rows
 
@@ -28,7 +31,10 @@ class Fold(NamedTuple):
 
 
 class CrossValidation:
-    def __init__(self, model: "SparseModel", sample: Sample, cv_groups: Any) -> None:
+    def __init__(self, run: Run, cv_groups: Any) -> None:
+        model, sample = run.model, run.sample
+        self.condenser = Condenser.of(run)
+        self._prefer = None if run.settings.conic else "threads"  # CVXPY holds the GIL, the kernels do not
         # The splitter may be a generator, which cannot be copied or sent to a worker.
         self._model, self._sample = model._unfitted(cv=None, max_terms=None), sample
         if is_classifier(model):
@@ -42,11 +48,15 @@ class CrossValidation:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
 
     def advance(self, alphas: Floats, progress: Any) -> None:
-        jobs = (delayed(_advance)(self._model, self._sample, fold, alphas) for fold in self.folds)
-        folds = []
-        for fold in Parallel(self._model.n_jobs, return_as="generator")(jobs):
-            folds.append(fold)
-            progress.update(len(alphas))
+        jobs = (
+            delayed(_advance)(self._model, self._sample, self.condenser, fold, alphas) for fold in self.folds
+        )
+        folds, n_jobs = [], self._model.n_jobs
+        # Threads start at once and share X, but each must keep BLAS to one core.
+        with threadpool_limits(1, "blas") if self._prefer and effective_n_jobs(n_jobs) > 1 else nullcontext():
+            for fold in Parallel(n_jobs, prefer=self._prefer, return_as="generator")(jobs):
+                folds.append(fold)
+                progress.update(len(alphas))
         self.folds = folds
 
     @property
@@ -82,21 +92,25 @@ def _splits(model: "SparseModel", sample: Sample, cv_groups: Any) -> list[tuple[
     return [(rows[train], rows[test]) for train, test in folds.split(rows, y)]
 
 
-def _advance(model: "SparseModel", sample: Sample, fold: Fold, alphas: Floats) -> Fold:
+def _advance(
+    model: "SparseModel", sample: Sample, condenser: Condenser | None, fold: Fold, alphas: Floats
+) -> Fold:
     """A fold whose path ends early keeps its last fit for the remaining alphas."""
     if fold.ended:
         return fold._replace(errors=np.pad(fold.errors, (0, len(alphas)), "edge"))
-    run = Run(model, sample.training(fold.train), len(alphas), fold.last)
+    if not (training := condenser and condenser.training(fold.train)):
+        sample = training = sample.training(fold.train)  # which may encode the test rows anew
+    run = Run(model, training, len(alphas), fold.last)
     run.advance(alphas)
     fits = [stop.reported for stop in run.stops] or [run.solver.null] * (fold.last is None)
-    errors = np.r_[fold.errors, _errors(run, fits, fold.test) if fits else []]
+    errors = np.r_[fold.errors, _errors(run, fits, sample, fold.test) if fits else []]
     errors = np.pad(errors, (0, len(fold.errors) + len(alphas) - len(errors)), "edge")
     return Fold(fold.train, fold.test, errors, fold.missed + misses(run.stops), run.last, run.end is not None)
 
 
-def _errors(run: Run, fits: list[Solution], test: Ints) -> Floats:
+def _errors(run: Run, fits: list[Solution], sample: Sample, test: Ints) -> Floats:
     """The mean deviance, which for least squares is the mean squared error; or minus the score."""
-    model, sample, points = run.model, run.sample, [fit.point for fit in fits]
+    model, points = run.model, [fit.point for fit in fits]
     y, weights, offset = sample.y[test], sample.weights[test], sample.offset[test]
     if model.scoring is None:
         loss = model._family()(y, weights / weights.sum(), offset)

@@ -15,6 +15,7 @@ from ..solvers.problem import make_solver
 from ..solvers.records import Certificate, Solution, Solver
 from .bases import Basis
 from .sample import Sample
+from .terms import Terms
 
 if TYPE_CHECKING:
     from .base import SparseModel
@@ -37,6 +38,7 @@ class Path:
     center: Floats | None
     n_selected: Ints
     end: str  # "last alpha", "max_terms", "saturation", "validation error rose", "separation" or "size limit"
+    terms: Terms  # as an estimator's `terms_`: `terms.column_names` names the columns of `coefs`
     criterion: str | None = None  # what `errors` holds, if alpha was chosen on this path
     errors: Floats | None = None  # lower is better
     standard_errors: Floats | None = None
@@ -115,14 +117,11 @@ class Run:
                 f"Even at the largest alpha, {SEPARATION}. Use larger alphas or a convex penalty."
             )
         solutions = [stop.reported for stop in self.stops]
-        fits = self.basis.coefficients([solution.point for solution in solutions])
         return Path(
             alphas=self.alphas,
-            coefs=np.array([fit.coef for fit in fits]),
-            intercepts=np.array([fit.intercept for fit in fits]),
+            **self.basis.stacked([solution.point for solution in solutions])._asdict(),
             certificates=[solution.certificate for solution in solutions],
-            interaction_coefs=None if fits[0].center is None else [fit.interactions for fit in fits],
-            center=fits[0].center,
             n_selected=np.array([len(solution.point.terms) for solution in solutions]),
             end=self.end or "last alpha",
+            terms=self.sample.terms,
         )

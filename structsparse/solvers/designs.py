@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, block_norms, spans
 from ..penalties.layout import MAIN, Layout
+from .kernels.gather import subtract_means
 from .records import Point
 
 
@@ -148,10 +149,7 @@ def centre(rows: Floats, weights: Floats, wanted: bool = True) -> Floats:
 
     A constant row becomes exactly 0.
     """
-    if not wanted:
-        return np.zeros(rows.shape[:-1])
-    first = rows[..., 0].copy()
-    rows -= first[..., None]
-    rest = rows @ weights
-    rows -= rest[..., None]
-    return first + rest
+    means = np.zeros(len(rows))
+    if wanted:
+        subtract_means(rows, weights, means)
+    return means

@@ -63,7 +63,7 @@ class InteractionSolver(WorkingSetSolver):
         self._anchor: Point | None = None
         self._field: _Field | None = None
         self._lipschitz, self._trail, self.coef = np.ones(1), [], np.empty(0)
-        self._scale = 0.0
+        self._scale = np.inf  # until alpha_max is known
         self._restructure()
         super().__init__(loss, fold, tol, max_iter)
 
@@ -147,14 +147,12 @@ class InteractionSolver(WorkingSetSolver):
 
     # The loss
 
-    def _evaluate(self) -> None:
-        self._eta = self.loss.offset.copy()
-        combine(self._store.columns, self.coef, 1.0, self._eta)
-        self._loss_value, self._known_penalty = self.loss.value(self._eta), None
+    def _predictor(self, rough: bool) -> Floats:
+        eta = self.loss.offset.copy()
+        combine(self._store.columns, self.coef, 1.0, eta)
+        return eta
 
-    def _differentiate(self) -> None:
-        self._mean = self.loss.mean(self._eta)
-        self._residual = self.loss.weights * (self.loss.y - self._mean)
+    def _correlate(self) -> None:
         project(self._store.columns, self._residual, 1.0, self.gradient)
 
     # The penalty
