@@ -22,6 +22,7 @@ from .working_set import WORK_PER_CALL, WorkingSetSolver
 _LARGEST_DROP = 0.7  # of alpha in one go: a longer one floods the screen with candidates
 _LOOKAHEAD = 0.88  # the screen also lists the candidates for an alpha this much lower
 _MOST_COMPRESSED = 1e8  # entries, which are written out once
+_CROWD = 4  # columns per row
 _FLOOD = 300  # members. Beyond, more violators than rows are admitted at once: many of them will stay
 _MAX_STEPS = 10_000  # of FISTA, between exact gradients
 _SWEEPS = (8, 16, 32, 64, 128, 256, 512, 2048)  # of a prox, between looks at the residual
@@ -134,7 +135,7 @@ class InteractionSolver(WorkingSetSolver):
         if field is None or self._complete or size == len(field.prox.keys) < 100:
             return
         # With far more columns than rows, gradients shrink almost as fast as alpha does.
-        steps = 0.5 if len(self.coef) > 4 * len(self.loss.y) else 1.5
+        steps = 0.5 if len(self.coef) > _CROWD * len(self.loss.y) else 1.5
         ahead = last_alpha * max((self._alpha / last_alpha) ** steps, _LOOKAHEAD)
         pull = self._step_ahead(field, ahead)
         useful = (
@@ -275,6 +276,8 @@ class InteractionSolver(WorkingSetSolver):
         self._lipschitz[0] *= curvature.sum() / self._last_variance
         self._last_variance = curvature.sum()
         budget = min(max_passes, _MAX_STEPS, max(50, int(WORK_PER_CALL / work)))
+        if metric is not prox.metric and width > _CROWD * n:  # the metric must keep up with growing groups
+            budget = min(budget, 15 + 5 * self._rounds)
         steps = fista(
             *(prox.table, prox.ascent, self.start, metric, self._lipschitz, gram),
             *(
@@ -289,7 +292,7 @@ class InteractionSolver(WorkingSetSolver):
             ),
         )
         kept = np.ones(len(self.members))
-        kept[prox.dust(self._norms(self.coef), 3 * accuracy / self._lipschitz[0])] = 0
+        kept[prox.dust(self._norms(self.coef) * metric, 3 * accuracy / self._lipschitz[0])] = 0
         self.coef *= kept.repeat(store.sizes)
         self._evaluate()
         if steps == budget < max_passes and len(flat := self._flat_rows()[1]) > 1:

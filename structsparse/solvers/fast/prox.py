@@ -63,9 +63,12 @@ class Prox:
         table = self.table
         if not 1 < table.q < np.inf:
             return self.metric
-        bends = table.weight * self.ascent.group_level / np.maximum(table.norms(magnitudes), 1e-100)
-        stiffness = np.bincount(table.member, bends.repeat(np.diff(table.start)), len(self.keys))
-        return np.clip(0.2 * stiffness, self.metric, most * self.metric)
+        sizes = np.diff(table.start)
+        norms = np.maximum(table.norms(magnitudes), 1e-100).repeat(sizes)
+        # A norm does not bend along a term that makes up all of it.
+        bends = self.ascent.group_level.repeat(sizes) / norms * (1 - magnitudes[table.member] / norms)
+        stiffness = table.weight * np.bincount(table.member, bends, len(self.keys))
+        return np.clip(0.4 * stiffness, self.metric, most * self.metric)
 
     def prices(self) -> tuple[Floats, Floats]:
         """What a unit of each term costs if it is alone: in its own l1 term, and in its groups."""
@@ -95,10 +98,13 @@ class Prox:
                 return alpha
             alpha = ratio
 
-    def dust(self, magnitudes: Floats, accuracy: float) -> Ints:
-        """The members of groups that are all but zero. Groups that vanish only jointly never get there."""
+    def dust(self, pulls: Floats, accuracy: float) -> Ints:
+        """The members of groups that are all but zero. Groups that vanish only jointly never get there.
+
+        `pulls` are the magnitudes in units of the gradient.
+        """
         table = self.table
-        small = np.maximum.reduceat((magnitudes * self.metric)[table.member], table.start[:-1]) < accuracy
+        small = np.maximum.reduceat(pulls[table.member], table.start[:-1]) < accuracy
         return table.member[
             (small & (self.ascent.group_level > 0)).repeat(table.start[1:] - table.start[:-1])
         ]
