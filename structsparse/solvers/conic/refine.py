@@ -16,6 +16,7 @@ from ...arrays import Floats, spans
 
 _MAX_STEPS = 8
 _MANY_ENTRIES = 100_000
+_DENSE_ROW = 100  # entries
 _DAMPING = 1e-13  # duals of overlapping groups are not unique
 
 
@@ -87,7 +88,7 @@ def _thinned(A: sparse.csc_array, x: Floats, n_equalities: int) -> sparse.csc_ar
     """Without the data's entries for variables that their cones hold at zero: those cause most fill-in."""
     in_a_cone = abs(A[n_equalities:]).sum(axis=0) > 0
     thin, idle = A.copy(), in_a_cone & (np.abs(x) < 1e-8 * np.abs(x).max())
-    dense = np.bincount(A.indices, minlength=A.shape[0]) > 100
+    dense = np.bincount(A.indices, minlength=A.shape[0]) > _DENSE_ROW
     thin.data[idle.repeat(np.diff(A.indptr)) & dense[A.indices] & (A.indices < n_equalities)] = 0
     thin.eliminate_zeros()
     return thin

@@ -23,6 +23,7 @@ _LARGEST_DROP = 0.7  # of alpha in one go: a longer one floods the screen with c
 _LOOKAHEAD = 0.88  # the screen also lists the candidates for an alpha this much lower
 _MOST_COMPRESSED = 1e8  # entries, which are written out once
 _CROWD = 4  # columns per row
+_STIFF_WIDTH = 1500  # columns. On fewer, unequal step sizes cost the prox more than they save
 _FLOOD = 300  # members. Beyond, more violators than rows are admitted at once: many of them will stay
 _MAX_STEPS = 10_000  # of FISTA, between exact gradients
 _SWEEPS = (8, 16, 32, 64, 128, 256, 512, 2048)  # of a prox, between looks at the residual
@@ -260,7 +261,7 @@ class InteractionSolver(WorkingSetSolver):
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
         store, prox, curvature = self._store, self._prox, self._curvature(damping)
         width, n = store.width, len(curvature)
-        gram, singles, metric = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32), prox.metric
+        gram, singles = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32)
         self._weigh(prox, self._alpha)
         if width <= min(max(n, 300), 4000):
             known = store.gram_curvature
@@ -271,13 +272,14 @@ class InteractionSolver(WorkingSetSolver):
             )
         else:
             singles = store.singles
-            metric = prox.stiffened(self._norms(self.coef), 2 * width / n)
         work = width * min(width, n) + 300 * len(prox.table.member) + 300
         self._lipschitz[0] *= curvature.sum() / self._last_variance
         self._last_variance = curvature.sum()
         budget = min(max_passes, _MAX_STEPS, max(50, int(WORK_PER_CALL / work)))
-        if metric is not prox.metric and width > _CROWD * n:  # the metric must keep up with growing groups
-            budget = min(budget, 15 + 5 * self._rounds)
+        metric = prox.metric
+        if width > max(_CROWD * n, _STIFF_WIDTH) and 1 < prox.table.q < np.inf:
+            metric = prox.stiffened(self._norms(self.coef), store.sizes / n)
+            budget = min(budget, 15 + 5 * self._rounds)  # so that the metric keeps up with growing groups
         steps = fista(
             *(prox.table, prox.ascent, self.start, metric, self._lipschitz, gram),
             *(

@@ -55,20 +55,20 @@ class Prox:
         result, affordable = magnitudes.copy(), int(WORK_PER_CALL / 50 / (len(self.table.member) + 1))
         return result, shrink(self.table, self.ascent, result, accuracy, min(sweeps, max(8, affordable)))
 
-    def stiffened(self, magnitudes: Floats, most: float) -> Floats:
-        """A metric up to `most` times larger on the terms of small groups, where a smooth norm bends sharply.
+    def stiffened(self, magnitudes: Floats, shares: Floats) -> Floats:
+        """A metric that is larger on the terms of small groups, where a smooth norm bends sharply.
 
         The penalty settles those terms whatever their step, and a crowd of them would shorten everyone's.
+        `shares` holds each term's columns over the number of rows.
         """
         table = self.table
-        if not 1 < table.q < np.inf:
-            return self.metric
         sizes = np.diff(table.start)
         norms = np.maximum(table.norms(magnitudes), 1e-100).repeat(sizes)
         # A norm does not bend along a term that makes up all of it.
         bends = self.ascent.group_level.repeat(sizes) / norms * (1 - magnitudes[table.member] / norms)
         stiffness = table.weight * np.bincount(table.member, bends, len(self.keys))
-        return np.clip(0.4 * stiffness, self.metric, most * self.metric)
+        load = shares @ (self.metric / np.maximum(stiffness, self.metric))
+        return np.clip(max(0.4, 1.5 * load) * stiffness, self.metric, 2 * shares.sum() * self.metric)
 
     def prices(self) -> tuple[Floats, Floats]:
         """What a unit of each term costs if it is alone: in its own l1 term, and in its groups."""

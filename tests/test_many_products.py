@@ -1,0 +1,93 @@
+"""The shortcuts for many products or many rows, against the conic solver and explicit gradients."""
+
+import numpy as np
+import pytest
+
+from structsparse import InteractionRegressor
+from structsparse.penalties import CAP, HierNet
+from structsparse.solvers.conic import refine
+from structsparse.solvers.designs import InteractionDesign
+from structsparse.solvers.fast import interactions, screening, store
+
+
+def sample(n, p):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, p))
+    return X, X[:, 0] - X[:, 1] + X[:, 0] * X[:, 2] + rng.standard_normal(n)
+
+
+def assert_path_is_conic(X, y, **options):
+    path = InteractionRegressor(**options, alphas=12, alpha_min_ratio=0.1).path(X, y)
+    assert all(certificate.converged for certificate in path.certificates)
+    exact = InteractionRegressor(**options, alpha=path.alphas[-1], solver="conic").fit(X, y)
+    assert exact.interaction_coef_.nnz
+    np.testing.assert_allclose(path.coefs[-1], exact.coef_, atol=1e-5)
+    np.testing.assert_allclose(path.intercepts[-1], exact.intercept_, atol=1e-5)
+    np.testing.assert_allclose(
+        path.interaction_coefs[-1].toarray(), exact.interaction_coef_.toarray(), atol=1e-5
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"fit_intercept": False, "group_weights": {0: 0, 1: 2}, "groups": np.arange(60) * 9 // 10}],
+)
+def test_a_crowd_of_small_products(monkeypatch, options):
+    monkeypatch.setattr(interactions, "_STIFF_WIDTH", 0)
+    monkeypatch.setattr(interactions, "_FLOOD", 30)
+    assert assert_path_is_conic(*sample(30, 60), **options).interaction_coefs[-1].nnz > 100
+
+
+@pytest.mark.parametrize("options", [{}, {"squares": True, "group_weights": {0: 0, 1: 2}}])
+def test_hiernet_screens_by_what_main_effects_leave(options):
+    assert_path_is_conic(*sample(40, 25), penalty=HierNet(), **options)
+
+
+@pytest.mark.parametrize("penalty", [CAP(), HierNet(strong=False)], ids=repr)
+@pytest.mark.parametrize("p", [5, 16])  # the first is compressed
+def test_many_rows(penalty, p):
+    X, y = sample(1100, p)
+    assert_path_is_conic(X + 0.5, y, penalty=penalty, standardize=False)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_screen_from_memory_misses_no_product(monkeypatch, size):
+    monkeypatch.setattr(screening, "_TILE", 90)
+    rng, p = np.random.default_rng(0), 240 // size
+    rows, start = 3 * rng.standard_normal((240, 50)), np.r_[0, np.arange(p + 1) * size]
+    design = InteractionDesign(rows, start, (rows**2).mean(axis=1), np.ones(p), None, np.zeros(p, dtype=bool))
+    screen, (first, second) = screening.ProductScreen(design), np.triu_indices(p, 1)
+    curve, spare, recalled = rng.standard_normal((5, 50)), rng.uniform(0, 10, p), 0
+    for t in np.linspace(0, 0.5, 25):
+        residual = t ** np.arange(5) @ curve
+        norms = np.linalg.norm(((rows * residual) @ rows.T).reshape(p, size, p, size), axis=(1, 3))
+        norms = norms[first, second]
+        threshold, latest = np.quantile(norms, 0.995), [id(known) for known in screen._history]
+        keys, bounds = screen.candidates(residual, screen.mains(residual), threshold, spare)
+        recalled += latest == [id(known) for known in screen._history]
+        listed, wanted = np.zeros((p + 1) * p), norms > threshold + spare[first] + spare[second]
+        listed[keys] = bounds
+        assert wanted.any()
+        assert (listed[(first + 1) * p + second] >= norms * (1 - 1e-12))[wanted].all()
+    assert 5 < recalled < 24
+
+
+def test_a_far_too_small_alpha_is_refused_before_the_working_set_grows(monkeypatch):
+    monkeypatch.setattr(store, "MAX_ENTRIES", 40 * 400)
+    widths, descend = [], interactions.InteractionSolver._descend
+    monkeypatch.setattr(
+        interactions.InteractionSolver,
+        "_descend",
+        lambda solver, *arguments: widths.append(len(solver.coef)) or descend(solver, *arguments),
+    )
+    with pytest.raises(ValueError, match="the limit is 16,000 entries"):
+        InteractionRegressor(alpha=1e-6).fit(*sample(40, 300))
+    assert max(widths) < 200
+
+
+def test_the_conic_solver_is_exact_on_a_thinned_newton_system(monkeypatch, products):
+    monkeypatch.setattr(refine, "_MANY_ENTRIES", 0)
+    monkeypatch.setattr(refine, "_DENSE_ROW", 10)
+    model = InteractionRegressor(alpha=0.1, solver="conic").fit(*products)
+    assert model.certificate_.kkt < 1e-11
