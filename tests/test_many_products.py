@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from structsparse import InteractionRegressor
+from structsparse.models.paths import Run
 from structsparse.penalties import CAP, HierNet
 from structsparse.solvers.conic import refine
 from structsparse.solvers.designs import InteractionDesign
 from structsparse.solvers.fast import interactions, screening, store
+from structsparse.solvers.problem import make_solver
+from structsparse.solvers.records import Point
 
 
 def sample(n, p):
@@ -91,3 +94,14 @@ def test_the_conic_solver_is_exact_on_a_thinned_newton_system(monkeypatch, produ
     monkeypatch.setattr(refine, "_DENSE_ROW", 10)
     model = InteractionRegressor(alpha=0.1, solver="conic").fit(*products)
     assert model.certificate_.kkt < 1e-11
+
+
+def test_a_constant_product_counts_towards_the_intercept():
+    X, y = sample(50, 3)
+    X[:, 0] = X[:, 1] = np.resize([-1.0, 1.0], 50)
+    model = InteractionRegressor(alpha=0.1, standardize=False).fit(X, y)
+    assert (0, 1) not in model.selected_
+    problem = Run(model, model._sample(X, y, None, None), 1).basis.problem
+    point = Point(np.array([4]), np.array([1]), np.array([2.0]), 0.5)  # 2 * x0 * x1 + 0.5
+    assessed = make_solver(problem, False, 1e-7, 100).assess(point, 0.1)
+    assert assessed.loss == pytest.approx(np.mean((y - y.mean() - 2.5) ** 2) / 2)

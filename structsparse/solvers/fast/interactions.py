@@ -24,7 +24,7 @@ _LOOKAHEAD = 0.88  # the screen also lists the candidates for an alpha this much
 _MOST_COMPRESSED = 1e8  # entries, which are written out once
 _CROWD = 4  # columns per row
 _STIFF_WIDTH = 1500  # columns. On fewer, unequal step sizes cost the prox more than they save
-_FLOOD = 300  # members. Beyond, more violators than rows are admitted at once: many of them will stay
+_FLOOD = 300  # members, from which on violators that outnumber the rows all enter at once
 _MAX_STEPS = 10_000  # of FISTA, between exact gradients
 _SWEEPS = (8, 16, 32, 64, 128, 256, 512, 2048)  # of a prox, between looks at the residual
 
@@ -273,25 +273,17 @@ class InteractionSolver(WorkingSetSolver):
         else:
             singles = store.singles
         work = width * min(width, n) + 300 * len(prox.table.member) + 300
-        self._lipschitz[0] *= curvature.sum() / self._last_variance
+        self._lipschitz *= curvature.sum() / self._last_variance
         self._last_variance = curvature.sum()
         budget = min(max_passes, _MAX_STEPS, max(50, int(WORK_PER_CALL / work)))
         metric = prox.metric
         if width > max(_CROWD * n, _STIFF_WIDTH) and 1 < prox.table.q < np.inf:
             metric = prox.stiffened(self._norms(self.coef), store.sizes / n)
             budget = min(budget, 15 + 5 * self._rounds)  # so that the metric keeps up with growing groups
+        columns = store.columns._replace(factors=singles)
         steps = fista(
-            *(prox.table, prox.ascent, self.start, metric, self._lipschitz, gram),
-            *(
-                store.columns._replace(factors=singles),
-                curvature,
-                self.coef,
-                self.gradient,
-                self._alpha,
-                *self._shape,
-                accuracy,
-                budget,
-            ),
+            *(prox.table, prox.ascent, self.start, metric, self._lipschitz, gram, columns, curvature),
+            *(self.coef, self.gradient, self._alpha, *self._shape, accuracy, budget),
         )
         kept = np.ones(len(self.members))
         kept[prox.dust(self._norms(self.coef) * metric, 3 * accuracy / self._lipschitz[0])] = 0

@@ -66,9 +66,10 @@ class ColumnStore:
         self.keys, self.sizes = np.concatenate([self.keys, keys]), np.concatenate([self.sizes, sizes])
         self.start = starts_of(self.sizes)
         added, spreads = self._centred(keys, sizes)
+        self.means = np.concatenate([self.means, added.scale * added.shift])
+        added.scale[spreads == 0] = 0  # or rounding would leave something of a constant column
         joined = (np.concatenate(pair) for pair in zip(self.columns[1:-1], added[1:-1]))
         self.columns = _columns(added.factors, *joined)
-        self.means = np.concatenate([self.means, added.scale * added.shift])
         self.spread = np.concatenate([self.spread, np.add.reduceat(spreads, sizes.cumsum() - sizes) / sizes])
         return True
 
@@ -96,7 +97,7 @@ class ColumnStore:
             block = _formed(columns, part, self._ones)
             shift[part] = centre(block, self._weights, design.has_intercept)
             spreads[part] = np.square(block, out=block) @ self._weights
-        return columns._replace(scale=scale * (spreads > 0)), spreads * scale**2
+        return columns._replace(scale=scale), spreads * scale**2
 
     def keep(self, blocks: Mask) -> Ints:
         """Drop the other blocks. Returns the rows that remain."""
