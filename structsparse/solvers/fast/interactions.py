@@ -65,7 +65,6 @@ class InteractionSolver(WorkingSetSolver):
         self._anchor: Point | None = None
         self._field: _Field | None = None
         self._lipschitz, self._trail, self.coef = np.ones(1), [], np.empty(0)
-        self._scale = np.inf  # until alpha_max is known
         self._restructure()
         super().__init__(loss, fold, tol, max_iter)
 
