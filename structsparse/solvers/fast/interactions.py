@@ -138,6 +138,8 @@ class InteractionSolver(WorkingSetSolver):
         steps = 0.5 if len(self.coef) > _CROWD * len(self.loss.y) else 1.5
         ahead = last_alpha * max((self._alpha / last_alpha) ** steps, _LOOKAHEAD)
         pull = self._step_ahead(field, ahead)
+        if size < 100 and pull[size:].any():  # a change costs more than a few idle members, so stock up
+            pull = self._step_ahead(field, 0.8 * last_alpha)
         useful = (
             (pull[:size] > 0) | (self._norms(self.coef) > 0) | (self._store.keys < self._design.n_variables)
         )
