@@ -144,8 +144,12 @@ class InteractionDesign(Design):
         return columns
 
 
-def centre(rows: Floats, weights: Floats) -> Floats:
-    """Subtract each row's weighted mean in place, and return the means. A constant row becomes exactly 0."""
-    means = np.empty(len(rows))
-    subtract_means(rows, weights, means)
+def centre(rows: Floats, weights: Floats, wanted: bool = True) -> Floats:
+    """Subtract each row's weighted mean in place, if wanted, and return what was subtracted.
+
+    A constant row becomes exactly 0.
+    """
+    means = np.zeros(len(rows))
+    if wanted:
+        subtract_means(rows, weights, means)
     return means

@@ -55,6 +55,21 @@ class Prox:
         result, affordable = magnitudes.copy(), int(WORK_PER_CALL / 50 / (len(self.table.member) + 1))
         return result, shrink(self.table, self.ascent, result, accuracy, min(sweeps, max(8, affordable)))
 
+    def stiffened(self, magnitudes: Floats, shares: Floats) -> Floats:
+        """A metric that is larger on the terms of small groups, where a smooth norm bends sharply.
+
+        The penalty settles those terms whatever their step, and a crowd of them would shorten everyone's.
+        `shares` holds each term's columns over the number of rows.
+        """
+        table = self.table
+        sizes = np.diff(table.start)
+        norms = np.maximum(table.norms(magnitudes), 1e-100).repeat(sizes)
+        # A norm does not bend along a term that makes up all of it.
+        bends = self.ascent.group_level.repeat(sizes) / norms * (1 - magnitudes[table.member] / norms)
+        stiffness = table.weight * np.bincount(table.member, bends, len(self.keys))
+        load = shares @ (self.metric / np.maximum(stiffness, self.metric))
+        return np.clip(max(0.4, 1.5 * load) * stiffness, self.metric, 2 * shares.sum() * self.metric)
+
     def prices(self) -> tuple[Floats, Floats]:
         """What a unit of each term costs if it is alone: in its own l1 term, and in its groups."""
         table = self.table
@@ -83,10 +98,13 @@ class Prox:
                 return alpha
             alpha = ratio
 
-    def dust(self, magnitudes: Floats, accuracy: float) -> Ints:
-        """The members of groups that are all but zero. Groups that vanish only jointly never get there."""
+    def dust(self, pulls: Floats, accuracy: float) -> Ints:
+        """The members of groups that are all but zero. Groups that vanish only jointly never get there.
+
+        `pulls` are the magnitudes in units of the gradient.
+        """
         table = self.table
-        small = np.maximum.reduceat((magnitudes * self.metric)[table.member], table.start[:-1]) < accuracy
+        small = np.maximum.reduceat(pulls[table.member], table.start[:-1]) < accuracy
         return table.member[
             (small & (self.ascent.group_level > 0)).repeat(table.start[1:] - table.start[:-1])
         ]
