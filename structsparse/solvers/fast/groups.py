@@ -7,6 +7,7 @@ from ...penalties.group import Fold, GroupPenalty
 from ..designs import Design
 from ..kernels import blocks, group_checks
 from ..kernels.folded import to_slopes
+from ..kernels.linear import accumulate, correlate
 from ..losses import Loss
 from ..records import Point, Solution
 from .compress import compress, cross_products
@@ -57,19 +58,58 @@ class GroupSolver(WorkingSetSolver):
         room = self._level - block_norms(self.rows @ self._residual, self._sizes)
         return idle[np.argsort(room[idle + 1])[:count]]
 
-    def _slopes(self, coef: Floats) -> Floats:
-        slopes = self._level.copy()
-        to_slopes(self._norms(coef), slopes, *self._shape)
-        return slopes
+    # The working set
+
+    def _admit(self, share: float) -> None:
+        members = np.empty(len(self._score), dtype=np.int64)
+        count, self._width = group_checks.admit(
+            self.start, self._score, self._level, share, self._is_member, members
+        )
+        self.members = members[:count]
+
+    def _anticipate(self, last_alpha: float) -> None:
+        # The strong rule: a gradient norm seldom rises faster than alpha falls.
+        fall = max(0.7, self._alpha / last_alpha) if self._alpha else 1.0
+        share = max(0.7, 2 - 1 / fall)
+        if self.products is not None:  # a member at zero then costs next to nothing
+            share *= 0.6
+        self._restless = self._last.n_iter > 25
+        self._watched = share * fall  # the next level will be lower again
+        self._is_member = self._free.copy()
+        self._is_member[1:][self._last.point.terms] = True
+        self._admit(share)
+
+    def _point(self) -> Point:
+        terms, coef = np.empty((2, len(self.members)), dtype=np.int64), np.empty(self._width)
+        count, width = group_checks.pack(self.start, self.members, self.coef, terms, coef)
+        intercept = self.coef.item(0) if self.start[1] else 0.0
+        return Point(terms[0, :count], terms[1, :count], coef[:width], intercept)
+
+    def _scatter(self, point: Point) -> Floats:
+        coef = np.zeros(len(self.coef))
+        coef[: self.start[1]] = point.intercept
+        coef[spans(self.start[point.terms + 1], point.sizes)[1]] = point.coef
+        self._is_member[point.terms + 1] = True
+        self._admit(np.inf)
+        return coef
+
+    # The loss
+
+    def _columns(self, chosen: Ints) -> Floats:
+        return self.rows[chosen]
+
+    def _predictor(self, rough: bool) -> Floats:
+        eta = self.loss.offset.copy()
+        accumulate(self.rows, self.coef, eta)
+        return eta
+
+    def _correlate(self) -> None:
+        correlate(self.rows, self.start, self.members, self._residual, self.gradient)
 
     def _column_lengths(self) -> Floats:
         return self._reach[1:]
 
-    def _dual_norm(self) -> float:
-        self._score = block_norms(self.rows @ self._residual, self._sizes)
-        self._screened = self._residual
-        penalised = self._weights > 0
-        return float((self._score[penalised] / self._weights[penalised]).max(initial=0))
+    # The penalty
 
     def _set_levels(self, anchor: Point | None) -> None:
         self._level = self._alpha * self._weights
@@ -78,6 +118,17 @@ class GroupSolver(WorkingSetSolver):
 
     def _penalty(self) -> float:
         return group_checks.penalty_value(self.start, self.members, self.coef, self._level, *self._shape)
+
+    def _slopes(self, coef: Floats) -> Floats:
+        slopes = self._level.copy()
+        to_slopes(self._norms(coef), slopes, *self._shape)
+        return slopes
+
+    def _flat_rows(self) -> tuple[Ints, Ints]:
+        flat = self.members[self._slopes(self.coef)[self.members] == 0]
+        return flat, spans(self.start[flat], self._sizes[flat])[1]
+
+    # Optimality
 
     def _inside(self, target: float) -> float:
         return group_checks.stationarity(
@@ -95,27 +146,38 @@ class GroupSolver(WorkingSetSolver):
             self._admit(1.0)
         return max(inside, worst)
 
-    def _admit(self, share: float) -> None:
-        members = np.empty(len(self._score), dtype=np.int64)
-        count, self._width = group_checks.admit(
-            self.start, self._score, self._level, share, self._is_member, members
-        )
-        self.members = members[:count]
-
     def _infeasibility(self) -> float:
         return group_checks.infeasibility(self._score, self._level)
 
-    def _anticipate(self, last_alpha: float) -> None:
-        # The strong rule: a gradient norm seldom rises faster than alpha falls.
-        fall = max(0.7, self._alpha / last_alpha) if self._alpha else 1.0
-        share = max(0.7, 2 - 1 / fall)
-        if self.products is not None:  # a member at zero then costs next to nothing
-            share *= 0.6
-        self._restless = self._last.n_iter > 25
-        self._watched = share * fall  # the next level will be lower again
-        self._is_member = self._free.copy()
-        self._is_member[1:][self._last.point.terms] = True
-        self._admit(share)
+    def _dual_norm(self) -> float:
+        self._score = block_norms(self.rows @ self._residual, self._sizes)
+        self._screened = self._residual
+        penalised = self._weights > 0
+        return float((self._score[penalised] / self._weights[penalised]).max(initial=0))
+
+    # Descent
+
+    def _finish(self, tight: bool) -> Solution:
+        """Near saturation the local minima are many, and a path sticks in poor ones. So it is shaken.
+
+        A few sweeps under a stiffer MCP part the strong groups from the weak. The fit that follows is kept
+        only if it is below the start.
+        """
+        last, (width, n) = self._last, self.rows.shape
+        crowded = width > n and len(last.point.coef) > _NEARLY_SATURATED * n
+        rugged = crowded and self._shape.concavity > 0 and self.loss.quadratic
+        if not (rugged and self._alpha < min(last.alpha, 0.93 * self._shaken_at)):
+            return super()._finish(tight)
+        self._shaken_at, ceiling, saved = self._alpha, self._objective(), self._snapshot()
+        self._differentiate()
+        self.coef = self.coef.copy()
+        self._sweep(self._curvature(), 1.4 * self._level, Fold(0.0, self._shape.concavity), 0.0, 6)
+        self._evaluate(rough=True)
+        solution = super()._finish(tight)
+        if solution.certificate.converged and self._objective() <= ceiling:
+            return solution
+        self._restore(saved)
+        return super()._finish(tight)
 
     def _descend(self, damping: float, accuracy: float, max_passes: int) -> int:
         width, n = self._width + 1, self._hessian.row_length
@@ -176,43 +238,3 @@ class GroupSolver(WorkingSetSolver):
             new[rows] += new[rows] - coef
             if not self._try(new):
                 return
-
-    def _finish(self, tight: bool) -> Solution:
-        """Near saturation the local minima are many, and a path sticks in poor ones. So it is shaken.
-
-        A few sweeps under a stiffer MCP part the strong groups from the weak. The fit that follows is kept
-        only if it is below the start.
-        """
-        last, (width, n) = self._last, self.rows.shape
-        crowded = width > n and len(last.point.coef) > _NEARLY_SATURATED * n
-        rugged = crowded and self._shape.concavity > 0 and self.loss.quadratic
-        if not (rugged and self._alpha < min(last.alpha, 0.93 * self._shaken_at)):
-            return super()._finish(tight)
-        self._shaken_at, ceiling, saved = self._alpha, self._objective(), self._snapshot()
-        self._differentiate()
-        self.coef = self.coef.copy()
-        self._sweep(self._curvature(), 1.4 * self._level, Fold(0.0, self._shape.concavity), 0.0, 6)
-        self._evaluate(rough=True)
-        solution = super()._finish(tight)
-        if solution.certificate.converged and self._objective() <= ceiling:
-            return solution
-        self._restore(saved)
-        return super()._finish(tight)
-
-    def _flat_rows(self) -> tuple[Ints, Ints]:
-        flat = self.members[self._slopes(self.coef)[self.members] == 0]
-        return flat, spans(self.start[flat], self._sizes[flat])[1]
-
-    def _point(self) -> Point:
-        terms, coef = np.empty((2, len(self.members)), dtype=np.int64), np.empty(self._width)
-        count, width = group_checks.pack(self.start, self.members, self.coef, terms, coef)
-        intercept = self.coef.item(0) if self.start[1] else 0.0
-        return Point(terms[0, :count], terms[1, :count], coef[:width], intercept)
-
-    def _scatter(self, point: Point) -> Floats:
-        coef = np.zeros(len(self.coef))
-        coef[: self.start[1]] = point.intercept
-        coef[spans(self.start[point.terms + 1], point.sizes)[1]] = point.coef
-        self._is_member[point.terms + 1] = True
-        self._admit(np.inf)
-        return coef

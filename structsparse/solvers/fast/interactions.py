@@ -59,7 +59,6 @@ class InteractionSolver(WorkingSetSolver):
             float(loss.variance(np.array([loss.weights @ loss.y]))[0]) or 1.0
         )
         self._store, self._products = ColumnStore(design, base, loss.weights), ProductScreen(design)
-        self.rows = self._store  # type: ignore[assignment]  # only ever indexed
         self._store.append(np.flatnonzero((design.weights == 0) & (design.sizes > 0)))
         self._prox = Prox(design, base, self._store.keys, self._store.spread, self._variance)
         self._anchor: Point | None = None
@@ -149,6 +148,9 @@ class InteractionSolver(WorkingSetSolver):
         self._admit(entering, self._store.keep(useful) if crowded else None)
 
     # The loss
+
+    def _columns(self, chosen: Ints) -> Floats:
+        return self._store.written_out(chosen)
 
     def _predictor(self, rough: bool) -> Floats:
         eta = self.loss.offset.copy()
@@ -293,7 +295,7 @@ class InteractionSolver(WorkingSetSolver):
         if steps == budget < max_passes and len(flat := self._flat_rows()[1]) > 1:
             # Unshrunk terms have no penalty to help their conditioning, but they can be solved for.
             coef = self.coef.copy()
-            coef[flat] += newton_step(self.rows[flat], self.loss, self._eta)
+            coef[flat] += newton_step(self._columns(flat), self.loss, self._eta)
             self._try(coef)
         return steps
 

@@ -11,7 +11,7 @@ from ..designs import InteractionDesign, centre
 from ..kernels.columns import Columns, form
 from ..losses import Loss
 from ..records import Point, TooLargeError
-from .compress import compress
+from .compress import compress, cross_products
 
 MAX_ENTRIES = 500_000_000
 INTERCEPT = -1
@@ -48,8 +48,7 @@ class ColumnStore:
         layout = self._design.layout(self.keys[1:])
         return np.count_nonzero(layout.ordered().first == layout.first) == self._design.n_terms
 
-    def __getitem__(self, chosen: Ints) -> Floats:
-        """These columns, written out."""
+    def written_out(self, chosen: Ints) -> Floats:
         return _formed(self.columns, chosen, self._ones)
 
     def append(self, keys: Ints) -> bool:
@@ -112,7 +111,8 @@ class ColumnStore:
 
     def compress(self, loss: Loss) -> Loss:
         """Restate least squares on few observations. No term can be added afterwards."""
-        rows, loss = compress(self[np.arange(self.width)], loss)
+        columns = self.written_out(np.arange(self.width))
+        rows, loss = compress(cross_products(columns, loss.y - loss.offset, loss.weights))
         self._weights, self._ones, width = loss.weights, np.ones(len(loss.y)), self.width
         left, right = np.zeros(width, dtype=np.int64), np.arange(1, width + 1)
         self.columns = _columns(np.vstack([self._ones, rows]), left, right, np.zeros(width), np.ones(width))

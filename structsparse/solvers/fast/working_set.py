@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...penalties.group import CONVEX, Fold
-from ..kernels.linear import accumulate, correlate, extrapolate, term_norms
+from ..kernels.linear import extrapolate, term_norms
 from ..losses import Loss
 from ..records import Certificate, Point, Solution
 from ..unpenalised import diverges
@@ -17,9 +17,8 @@ _PATIENCE = 8
 
 
 class WorkingSetSolver(ABC):
-    """Block t of `coef` multiplies rows[start[t]:start[t + 1]]. Only `members` may be non-zero."""
+    """Block t is coef[start[t]:start[t + 1]]. Only `members` may be non-zero."""
 
-    rows: Floats
     start: Ints
     members: Ints
     coef: Floats
@@ -163,18 +162,10 @@ class WorkingSetSolver(ABC):
         self._eta = self._predictor(rough) if estimate is None else estimate
         self._loss_value, self._known_penalty = self.loss.value(self._eta), None
 
-    def _predictor(self, rough: bool) -> Floats:
-        eta = self.loss.offset.copy()
-        accumulate(self.rows, self.coef, eta)
-        return eta
-
     def _differentiate(self) -> None:
         self._mean = self.loss.mean(self._eta)
         self._residual = self.loss.weights * (self.loss.y - self._mean)
         self._correlate()
-
-    def _correlate(self) -> None:
-        correlate(self.rows, self.start, self.members, self._residual, self.gradient)
 
     def _curvature(self, damping: float = 0.0) -> Floats:
         if self.loss.quadratic and not damping:
@@ -237,7 +228,7 @@ class WorkingSetSolver(ABC):
         names, rows = self._flat_rows()
         if len(rows) <= self.start[1] or self._finite.issuperset(names.tolist()):
             return False
-        if diverges(self.rows[rows], self.loss, self._eta):
+        if diverges(self._columns(rows), self.loss, self._eta):
             return True
         self._finite = set(names.tolist())
         return False
@@ -248,6 +239,18 @@ class WorkingSetSolver(ABC):
     @abstractmethod
     def rivals(self, count: int) -> Ints:
         """The terms at zero that are nearest to entering the last solution."""
+
+    @abstractmethod
+    def _columns(self, chosen: Ints) -> Floats:
+        """The columns that these entries of `coef` multiply, one to a row."""
+
+    @abstractmethod
+    def _predictor(self, rough: bool) -> Floats:
+        """The linear predictor at `coef`. Sets `_rough` if it is an estimate."""
+
+    @abstractmethod
+    def _correlate(self) -> None:
+        """Set `gradient` from the residual."""
 
     @abstractmethod
     def _column_lengths(self) -> Floats:

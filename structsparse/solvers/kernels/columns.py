@@ -22,7 +22,7 @@ class Columns(NamedTuple):
     right: Ints
     shift: Floats
     scale: Floats
-    order: Ints  # sorts `left`
+    order: Ints  # in which to visit them, so that their factors stay in cache
 
 
 @helper
