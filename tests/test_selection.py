@@ -1,5 +1,7 @@
 """Paths, and the choice of alpha on them."""
 
+from threading import Event
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from sklearn.metrics import mean_poisson_deviance
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor
+from structsparse.models.paths import Run
 
 ALPHAS = [0.3, 0.1, 0.03]
 
@@ -148,3 +151,27 @@ def test_a_path_names_its_columns(products):
     names = GroupRegressor(alphas=3).path(X, products[1]).terms.column_names
     assert names == GroupRegressor(alpha=0.1).fit(X, products[1]).terms_.column_names
     assert len(names) == 3 and names[0] == "x"
+
+
+def test_a_failed_fold_stops_the_other_threads(products, monkeypatch):
+    second_started, failed, finished, seen = Event(), Event(), Event(), []
+    advance = Run.advance
+
+    def staged(run, alphas, after_each=None):
+        first_row = run.sample.rows[0]
+        if len(run.sample.rows) == 120:
+            return advance(run, alphas, after_each)
+        if first_row:
+            second_started.wait(60)
+            raise ArithmeticError
+        second_started.set()
+        failed.wait(60)
+        advance(run, alphas, after_each)
+        seen.append(len(run.stops))
+        finished.set()
+
+    monkeypatch.setattr(Run, "advance", staged)
+    with pytest.raises(ArithmeticError):
+        GroupRegressor(cv=KFold(2), n_jobs=2).fit(*products)
+    failed.set()
+    assert finished.wait(60) and seen == [1]

@@ -1,6 +1,7 @@
 """Cross-validation. A fold is a pure function of its arguments, so any joblib backend can run it."""
 
 from contextlib import nullcontext
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,15 +31,24 @@ class Fold(NamedTuple):
     ended: bool = False
 
 
+@dataclass(eq=False)
+class _Shared:
+    """What every fold needs."""
+
+    model: "SparseModel"
+    sample: Sample
+    condenser: Condenser | None
+    abandoned: bool = False  # threads cannot be killed, so they look here after each alpha
+
+
 class CrossValidation:
     def __init__(self, run: Run, cv_groups: Any) -> None:
         model, sample = run.model, run.sample
-        self.condenser = Condenser.of(run)
         self._prefer = None if run.settings.conic else "threads"  # CVXPY holds the GIL, the kernels do not
         # The splitter may be a generator, which cannot be copied or sent to a worker.
-        self._model, self._sample = model._unfitted(cv=None, max_terms=None), sample
+        self._shared = _Shared(model._unfitted(cv=None, max_terms=None), sample, Condenser.of(run))
         if is_classifier(model):
-            self._model.classes_ = model.classes_
+            self._shared.model.classes_ = model.classes_
         splits = [
             (np.arange(len(sample.y))[train], np.arange(len(sample.y))[test])
             for train, test in _splits(model, sample, cv_groups)
@@ -47,16 +57,21 @@ class CrossValidation:
         if not self.folds:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
 
+    @property
+    def shares_the_design(self) -> bool:
+        return self._shared.condenser is not None
+
     def advance(self, alphas: Floats, progress: Any) -> None:
-        jobs = (
-            delayed(_advance)(self._model, self._sample, self.condenser, fold, alphas) for fold in self.folds
-        )
-        folds, n_jobs = [], self._model.n_jobs
+        jobs = (delayed(_advance)(self._shared, fold, alphas) for fold in self.folds)
+        folds, n_jobs = [], self._shared.model.n_jobs
         # Threads start at once and share X, but each must keep BLAS to one core.
         with threadpool_limits(1, "blas") if self._prefer and effective_n_jobs(n_jobs) > 1 else nullcontext():
-            for fold in Parallel(n_jobs, prefer=self._prefer, return_as="generator")(jobs):
-                folds.append(fold)
-                progress.update(len(alphas))
+            try:
+                for fold in Parallel(n_jobs, prefer=self._prefer, return_as="generator")(jobs):
+                    folds.append(fold)
+                    progress.update(len(alphas))
+            finally:
+                self._shared.abandoned = len(folds) < len(self.folds)
         self.folds = folds
 
     @property
@@ -68,7 +83,8 @@ class CrossValidation:
 
     def curve(self) -> tuple[Floats, Floats]:
         """The mean error, with folds weighted by their held-out rows, and its standard error."""
-        errors, shares = self.fold_errors, [self._sample.weights[fold.test].sum() for fold in self.folds]
+        weights = self._shared.sample.weights
+        errors, shares = self.fold_errors, [weights[fold.test].sum() for fold in self.folds]
         mean = np.average(errors, axis=0, weights=shares)
         if np.isnan(mean).any():
             raise ValueError("The scorer returned NaN on a fold. Use larger folds or another scoring.")
@@ -92,16 +108,15 @@ def _splits(model: "SparseModel", sample: Sample, cv_groups: Any) -> list[tuple[
     return [(rows[train], rows[test]) for train, test in folds.split(rows, y)]
 
 
-def _advance(
-    model: "SparseModel", sample: Sample, condenser: Condenser | None, fold: Fold, alphas: Floats
-) -> Fold:
+def _advance(shared: _Shared, fold: Fold, alphas: Floats) -> Fold:
     """A fold whose path ends early keeps its last fit for the remaining alphas."""
     if fold.ended:
         return fold._replace(errors=np.pad(fold.errors, (0, len(alphas)), "edge"))
+    sample, condenser = shared.sample, shared.condenser
     if not (training := condenser and condenser.training(fold.train)):
         sample = training = sample.training(fold.train)  # which may encode the test rows anew
-    run = Run(model, training, len(alphas), fold.last)
-    run.advance(alphas)
+    run = Run(shared.model, training, len(alphas), fold.last)
+    run.advance(alphas, lambda _: "abandoned" if shared.abandoned else None)
     fits = [stop.reported for stop in run.stops] or [run.solver.null] * (fold.last is None)
     errors = np.r_[fold.errors, _errors(run, fits, sample, fold.test) if fits else []]
     errors = np.pad(errors, (0, len(fold.errors) + len(alphas) - len(errors)), "edge")

@@ -66,7 +66,7 @@ def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
                 break
             crowded = criteria.is_crowded(run.basis, run.stops[-1].penalised)
             if validation:
-                if not (watched or validation.condenser):
+                if not (watched or validation.shares_the_design):
                     run.release()
                 validation.advance(run.alphas[done:], progress)
             errors, spread = validation.curve() if validation else (np.array(values), None)

@@ -22,6 +22,8 @@ _NEARLY_SATURATED = 0.7  # coefficients per observation
 class GroupSolver(WorkingSetSolver):
     """Blocks are the design's own: the intercept, then the groups. `n_fits` alphas will follow."""
 
+    _screened: Floats  # the residual for which `_score` holds
+
     def __init__(
         self, design: Design, loss: Loss, penalty: GroupPenalty, tol: float, max_iter: int, n_fits: int = 1
     ) -> None:
@@ -164,7 +166,7 @@ class GroupSolver(WorkingSetSolver):
         only if it is below the start.
         """
         last, (width, n) = self._last, self.rows.shape
-        crowded = width > n and len(last.point.coef) > _NEARLY_SATURATED * n
+        crowded = self.products is None and width > n and len(last.point.coef) > _NEARLY_SATURATED * n
         rugged = crowded and self._shape.concavity > 0 and self.loss.quadratic
         if not (rugged and self._alpha < min(last.alpha, 0.93 * self._shaken_at)):
             return super()._finish(tight)
