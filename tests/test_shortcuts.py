@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold, ShuffleSplit
 
 from structsparse import GroupClassifier, GroupRegressor
 from structsparse.models import condense
+from structsparse.models.paths import Run
 from structsparse.penalties import GroupLasso, GroupSCAD
 from structsparse.solvers import problem
 from structsparse.solvers.fast import groups as group_solver
@@ -119,3 +120,18 @@ def test_folds_that_subtraction_would_spoil_are_fitted_on_their_rows(condensed):
     assert condensed == [False, False, False, True]
     expected = refitted_errors(model, X, y, np.ones(200), np.zeros(200))
     np.testing.assert_allclose(model.path_.errors, expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_newton_steps_at_a_solution_leave_it_there(seed):
+    """Within rounding every step looks harmless, so none may be lengthened."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((200, 12))
+    y = X @ np.linspace(0.05, 0.6, 12) + rng.standard_normal(200)
+    model = GroupRegressor("mcp")
+    solver = Run(model, model._sample(X, y, None, None), 1).solver
+    point = solver.follow(solver.null, 0.1).point
+    for _ in range(3):
+        solver._newton_step()
+    assert solver.assess(solver._point(), 0.1).certificate.kkt < 1e-13
+    np.testing.assert_allclose(solver._point().coef, point.coef, atol=1e-6)

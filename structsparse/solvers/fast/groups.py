@@ -226,7 +226,7 @@ class GroupSolver(WorkingSetSolver):
             gram = self.products.take(rows, 0).take(rows, 1)
         slopes = self._slopes(self.coef)[active]
         bends = -self._shape.concavity * ((slopes > 0) & (slopes < level))
-        gradient, coef = self.gradient[rows], self.coef[rows]
+        gradient, coef, before = self.gradient[rows], self.coef[rows], self._objective()
         for trial in newton_trials(gram, gradient, coef, sizes, slopes, bends, level > 0):
             new = self.coef.copy()
             new[rows] = trial
@@ -236,7 +236,8 @@ class GroupSolver(WorkingSetSolver):
             return
         # Where the objective curves downwards, the step is far too short.
         for _ in range(12 if bends.any() else 0):
-            new = self.coef.copy()
-            new[rows] += new[rows] - coef
-            if not self._try(new):
+            if self._objective() > before - 100 * self._rounding:  # such a gain says nothing of the shape
                 return
+            before, new = self._objective(), self.coef.copy()
+            new[rows] += new[rows] - coef
+            self._try(new)
