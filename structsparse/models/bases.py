@@ -40,7 +40,7 @@ class Basis:
         weights /= self.total_weight
         if family is Gaussian:
             y, offset = y - offset, np.zeros(len(y))
-            self.shift = centre(y[None], weights).item() if intercept else 0.0
+            self.shift = centre(y[None], weights, intercept).item()
         elif intercept and not family.has_finite_intercept(y):
             raise ValueError(
                 f"The training rows have 1 class only: y is always {y[0]:g}, so the intercept is infinite."
@@ -66,6 +66,10 @@ class Basis:
     def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
         """One row of linear predictors for each point, on new rows."""
         raise NotImplementedError
+
+    def _intercepts(self, points: Sequence[Point]) -> Floats:
+        """Those of the centred columns, in the units of y."""
+        return np.array([point.intercept for point in points]) + self.shift
 
 
 class GroupBasis(Basis):
@@ -93,8 +97,7 @@ class GroupBasis(Basis):
         coefs = (
             sparse.csr_array((values, rows, ends), shape=(len(points), start[-1])) @ self.scaling.to_original
         )
-        intercepts = np.array([point.intercept for point in points]) + self.shift
-        return Stack(intercepts - coefs @ self.scaling.center, coefs.toarray())
+        return Stack(self._intercepts(points) - coefs @ self.scaling.center, coefs.toarray())
 
     def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
         intercepts, coefs, *_ = self.stacked(points)
@@ -172,8 +175,7 @@ class InteractionBasis(Basis):
         stacked = sparse.csr_array((values, place), shape=(len(points) * width, width))
         stacked.eliminate_zeros()
         products = [stacked[i * width : (i + 1) * width] for i in range(len(points))]
-        intercepts = np.array([point.intercept for point in points]) + self.shift
-        return Stack(intercepts, coefs, products, self.scaling.center)
+        return Stack(self._intercepts(points), coefs, products, self.scaling.center)
 
     def predictors(self, points: Sequence[Point], matrix: Floats) -> Floats:
         terms = np.unique(np.concatenate([point.terms for point in points]))
@@ -185,7 +187,7 @@ class InteractionBasis(Basis):
         for top in range(0, len(matrix), step):
             rows = self.scaling.to_original @ (matrix[top : top + step] - self.scaling.center).T
             etas.append(coefs @ replace(self.design, rows=rows).columns(terms))
-        return np.hstack(etas) + np.array([[point.intercept + self.shift] for point in points])
+        return np.hstack(etas) + self._intercepts(points)[:, None]
 
     def point(self, coefficients: Coefficients) -> Point:
         design, there = self.design, self.scaling.to_standard

@@ -44,10 +44,14 @@ class Condenser:
         products = self.products - cross_products(
             design.rows.take(left_out, axis=1), loss.y[left_out], loss.weights[left_out]
         )
-        if not self._keeps_every_direction(products):
+        share = products[0, 0]  # of the weight
+        if not share > _LEAST_SHARE:
             return None
-        means = products[0, 1:] / products[0, 0]
-        made_up = _centred_columns(square_root(products[1:, 1:] / products[0, 0] - np.outer(means, means)))
+        means = products[0, 1:] / share
+        covariance = products[1:, 1:] / share - np.outer(means, means)
+        if not self._keeps_every_direction(covariance, share):
+            return None
+        made_up = _centred_columns(square_root(covariance))
         made_up += means[:, None]
         n = made_up.shape[1]
         matrix, y = basis.scaling.restore(made_up[:-1]), made_up[-1] + basis.shift
@@ -61,14 +65,14 @@ class Condenser:
             rows=np.arange(n),
         )
 
-    def _keeps_every_direction(self, products: Floats) -> bool:
+    def _keeps_every_direction(self, covariance: Floats, share: float) -> bool:
         """Whether each term, and the response, still varies. A rare level may be in the test rows alone."""
-        sizes, scale = np.r_[self.basis.problem.design.sizes, 1], np.sqrt(self.products.diagonal()[1:])
-        if not (products[0, 0] > _LEAST_SHARE and scale.all()):
+        sizes, squares = np.r_[self.basis.problem.design.sizes, 1], self.products.diagonal()[1:]
+        if not squares.all():
             return False
-        term, sums = np.repeat(np.arange(len(sizes)), sizes), products[0, 1:]
-        within = (products[1:, 1:] - np.outer(sums, sums / products[0, 0])) * (term == term[:, None])
-        within.flat[:: len(term) + 1] -= _LEAST_SHARE * scale**2
+        term = np.repeat(np.arange(len(sizes)), sizes)
+        within = covariance * (term == term[:, None])
+        within.flat[:: len(term) + 1] -= _LEAST_SHARE * squares / share
         return not dpotrf(within.T, overwrite_a=True, clean=False)[1]
 
 

@@ -79,8 +79,7 @@ def standardise(
             columns = order[first_column[terms, None] + np.arange(size)]
             blocks = scratch[: columns.size]
             gather(matrix, sample.rows, columns.ravel(), blocks)
-            if centred:
-                center[columns.ravel()] = centre(blocks, weights)
+            center[columns.ravel()] = centre(blocks, weights, centred)
             blocks = blocks.reshape(len(terms), size, n)
             if mode == "group" and size <= min(_SMALL_BLOCK, n):
                 there, back = np.zeros((2, len(terms), size, size))

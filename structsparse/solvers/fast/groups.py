@@ -27,7 +27,7 @@ class GroupSolver(WorkingSetSolver):
     def __init__(
         self, design: Design, loss: Loss, penalty: GroupPenalty, tol: float, max_iter: int, n_fits: int = 1
     ) -> None:
-        self.rows, self.start, self._spread = design.rows, design.start, design.spread
+        self.rows, self.start = design.rows, design.start
         width, n = self.rows.shape
         self.products: Floats | None = None  # of the rows and the response, where a Gram matrix will pay
         if loss.quadratic and 0 < width <= min(n, 400 * np.sqrt(n_fits)):
@@ -36,14 +36,16 @@ class GroupSolver(WorkingSetSolver):
                 self.rows, loss = compress(self.products)
         gram = None if self.products is None else self.products[:-1, :-1]
         self._hessian = (
-            Curvature(self.rows, self._spread, loss.weights, gram)
+            Curvature(self.rows, design.spread, loss.weights, gram)
             if loss.quadratic
-            else ChangingCurvature(self.rows, self._spread, loss.weights)
+            else ChangingCurvature(self.rows, design.spread, loss.weights)
         )
         self._sizes = np.diff(self.start)
         self._weights = np.r_[0.0, design.weights]
         self._reach = np.zeros(len(self._sizes))  # the spectral norm of each group
-        np.maximum.at(self._reach, np.repeat(np.arange(len(self._sizes)), self._sizes), np.sqrt(self._spread))
+        np.maximum.at(
+            self._reach, np.repeat(np.arange(len(self._sizes)), self._sizes), np.sqrt(design.spread)
+        )
         self._free = (self._weights == 0) & (self._sizes > 0)
         self.coef, self.gradient = np.zeros(width), np.zeros(width)
         self._score = np.zeros(len(self._sizes))  # at or above each group's gradient norm

@@ -113,8 +113,7 @@ class InteractionSolver(WorkingSetSolver):
         while stop > max(alpha, 1e-4 * self.alpha_max) and not self._complete:
             self._aim(stop, anchor)
             self._converge(0.02 * stop, screen=False)
-            self._field = None  # frees the last one first
-            self._field = field = self._survey(stop)
+            field = self._renew_field(stop)
             pull, size = self._step_ahead(field, stop), len(self.members)
             if pull[size:].max(initial=0) > 0.02 * stop:
                 crowd = field.prox.keys[size:][pull[size:] > 2e-5 * stop]
@@ -226,9 +225,13 @@ class InteractionSolver(WorkingSetSolver):
         prox.inherit(self._prox, np.arange(len(prox.keys)))
         return _Field(prox, gradients[source[outside]])
 
-    def _screen(self, inside: float, target: float) -> float:
+    def _renew_field(self, alpha: float) -> _Field:
         self._field = None  # frees the last one first
-        self._field = field = self._survey(_LOOKAHEAD * self._alpha)
+        self._field = self._survey(alpha)
+        return self._field
+
+    def _screen(self, inside: float, target: float) -> float:
+        field = self._renew_field(_LOOKAHEAD * self._alpha)
         residuals, worst = self._residuals(field, target)
         self._screened = field.prox, residuals
         if worst > target:

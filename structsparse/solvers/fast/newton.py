@@ -12,7 +12,10 @@ from ..hessian import group_hessian
 def newton_trials(
     gram: Floats, gradient: Floats, coef: Floats, sizes: Ints, slopes: Floats, bends: Floats, kinked: Mask
 ) -> Iterator[Floats]:
-    """Points along the step, the farthest first. `gram` is the loss's Hessian. `gradient` points downhill."""
+    """Points along the step, the farthest first.
+
+    `gram` is the loss's Hessian, and is overwritten. `gradient` points downhill.
+    """
     norms, group = block_norms(coef, sizes), np.arange(len(sizes)).repeat(sizes)
     direction = coef / norms[group]
     gram.flat[:: len(coef) + 1] *= 1 + 1e-13
