@@ -25,11 +25,12 @@ FAMILIES = {
 @pytest.mark.parametrize(("n", "width"), [(100, 300), (70, 36), (1500, 36)], ids=["wide", "narrow", "tall"])
 @pytest.mark.parametrize("penalty", [GroupLasso(), GroupSCAD()], ids=repr)
 @pytest.mark.parametrize("family", FAMILIES)
-def test_certificates_along_a_path_are_true(family, penalty, n, width, large, monkeypatch):
+@pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
+def test_certificates_along_a_path_are_true(family, penalty, n, width, large, weighted, monkeypatch):
     monkeypatch.setattr(problem, "LARGE_DESIGN", 0 if large else np.inf)
     (model, link, draw), rng = FAMILIES[family], np.random.default_rng(n)
     X = rng.standard_normal((n, width)) + 0.7 * rng.standard_normal((n, 1))
-    X, weights, offset = X - X.mean(axis=0), rng.uniform(0.5, 2, n), rng.normal(0, 0.2, n)
+    X, weights, offset = X - X.mean(axis=0), rng.uniform(0.5, 2, n) ** weighted, rng.normal(0, 0.2, n)
     y = draw(rng, link(0.2 * X[:, :6].sum(axis=1) + offset))
     ratio = 0.4 if n < 4 * width and family != "gaussian" else None  # short of separation
     options = {"penalty": penalty, "groups": np.arange(width) // 3, "alpha_min_ratio": ratio, "alphas": 60}
