@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+from sklearn.utils.estimator_checks import check_estimator
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor, verify
 from structsparse.penalties import CAP, GroupSCAD, Pairwise
@@ -23,7 +23,21 @@ regressors = pytest.mark.parametrize("estimator", [GroupRegressor, InteractionRe
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_scikit_learn_checks(estimator):
     check_estimator(estimator(alphas=8))
-    check_dataframe_column_names_consistency(estimator.__name__, estimator(alphas=5))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("estimator", [GroupRegressor, InteractionClassifier])
+def test_scikit_learn_checks_under_imputation(estimator):
+    check_estimator(estimator(alphas=8, on_missing="impute"))
+
+
+@regressors
+def test_column_names_are_recorded(estimator, products):
+    X = pd.DataFrame(products[0], columns=list("abcdef"))
+    model = estimator(alpha=0.1).fit(X, products[1])
+    assert model.feature_names_in_.tolist() == list("abcdef")
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        np.testing.assert_array_equal(model.predict(products[0]), model.predict(X.iloc[:, ::-1]))
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

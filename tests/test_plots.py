@@ -191,3 +191,20 @@ def test_errors_say_what_to_do(data, ax):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("formula", [None, "bs(a, df=4) + b + g + flag"])
+def test_effects_show_the_gaps(data, ax, formula):
+    X, y = data[0].assign(flag=np.tile([0, 1, 1, 0, np.nan], 18)), data[1]
+    X.loc[::6, "a"], X.loc[::7, "g"] = np.nan, None
+    model = InteractionRegressor(alphas=[0.1, 0.05], on_missing="impute", formula=formula).fit(X, y)
+    for term, ticks in {"g": ["u", "v", "w", "missing"], "flag": ["0", "1", "missing"]}.items():
+        drawn = plot_effect(model, term, X[[term]], Figure().subplots())
+        assert [label.get_text() for label in drawn.get_xticklabels()] == ticks
+    for pair in ("a", "b"), ("a", "g"), ("g", "flag"):
+        assert plot_effect(model, pair, X, Figure().subplots()).has_data()
+    assert plot_path(model, X, Figure().subplots()).has_data()
+    own = model.terms_.term_of_column == 0
+    shares = model.terms_.matrix(X)[:, own] @ model.coef_[own]
+    (line,) = [line for line in plot_effect(model, "a", X, ax).lines if line.get_label() == "missing"]
+    assert line.get_ydata()[0] == pytest.approx(shares[0] - shares.mean())

@@ -1,7 +1,6 @@
 import pickle
 import warnings
 from decimal import Decimal
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +26,13 @@ def frame():
 
 def learn(X, formula=None, groups=None):
     return Terms.learn(as_table(X), formula, groups)
+
+
+def relearn(terms, table, training):
+    """The encoder and the whole matrix of the fold that has these training rows."""
+    weights = np.zeros(len(table))
+    weights[training] = 1
+    return terms.relearn(table, terms.matrix(table), terms.level_codes(table), weights)
 
 
 def cubic_basis(training, x):
@@ -64,24 +70,15 @@ def test_bad_groups(groups, message):
 
 def test_bad_arrays_and_combinations(frame):
     with pytest.raises(ValueError, match=r"Column 1 .*inf.* row 0"):
-        as_table([[1, np.inf]])
+        learn([[1, np.inf]])
     with pytest.raises(ValueError, match=r"Column 0 .*NaN"):
-        as_table(np.ma.array([[1, 2]], mask=[[True, False]]))
+        learn(np.ma.array([[1, 2]], mask=[[True, False]]))
     with pytest.raises(TypeError, match="Sparse"):
         as_table(sparse.eye(3))
     with pytest.raises(ValueError, match="DataFrame"):
         learn(np.eye(3), "x0")
     with pytest.raises(ValueError, match="either formula or groups"):
         learn(frame, "age", [1, 2, 3])
-
-
-def test_a_polars_frame_is_read_by_name(frame):
-    def polars_like(table):
-        return SimpleNamespace(columns=list(table), get_column=table.get)
-
-    terms, _ = learn(polars_like(frame))
-    expected = np.c_[frame.age, pd.get_dummies(frame.race, drop_first=True), frame.visits]
-    assert_array_equal(terms.matrix(as_table(polars_like(frame.iloc[:, ::-1]))), expected)
 
 
 @pytest.mark.parametrize("dtype", [object, "str", "string", "category"])
@@ -94,7 +91,8 @@ def test_factors_match_pandas_dummies(frame, dtype, formula):
     assert terms.column_names == ["age", "race[other]", "race[white]", "visits"]
     assert terms.levels == {"race": ["black", "other", "white"]}
     assert_array_equal(terms.matrix(frame.iloc[[0], ::-1]), matrix[[0]])
-    assert_array_equal(terms.relearn(frame[frame.race != "other"])[1], matrix[frame.race != "other"])
+    training = frame.race != "other"
+    assert_array_equal(relearn(terms, frame, training)[1][training], matrix[training])
     with pytest.raises(ValueError, match="'race' has the unseen level 'green'"):
         terms.matrix(frame.assign(race="green"))
     with pytest.raises(ValueError, match="'age' must hold numbers, but has 'old'"):
@@ -184,11 +182,11 @@ def test_crossed_factors_span_their_cells(frame):
 def test_a_fold_learns_from_its_own_rows_and_splines_are_held_outside(frame):
     frame.loc[59, "age"] *= 1000
     terms, _ = learn(frame, "bs(age, df=5) + scale(age)")
-    fold, matrix = terms.relearn(frame[:40])
+    fold, matrix = relearn(terms, frame, slice(40))
     training = frame.age[:40]
     expected = np.c_[cubic_basis(training, frame.age), (frame.age - training.mean()) / training.std()]
     assert terms.learns_from_rows
-    assert_allclose(matrix, expected[:40], atol=1e-12)
+    assert_allclose(matrix, expected, atol=1e-12)
     assert_allclose(fold.matrix(frame), expected, atol=1e-12)
     assert_allclose(terms.matrix(frame)[:, :5], cubic_basis(frame.age, frame.age), atol=1e-12)
 
@@ -209,7 +207,7 @@ def test_a_fold_learns_from_its_own_rows_and_splines_are_held_outside(frame):
 def test_folds_with_few_values(term, n_distinct):
     table = pd.DataFrame({"x": np.repeat([0.0, 0.7, 1.3, 3, 4], 3)})
     terms, matrix = learn(table, term)
-    fold, _ = terms.relearn(table[: 3 * n_distinct])
+    fold, _ = relearn(terms, table, slice(3 * n_distinct))
     assert fold.matrix(table).shape == matrix.shape
     assert np.abs(fold.matrix(table)).max() < 100
 

@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..models.terms.factors import levels_if_factor
 from ..models.terms.formula import FormulaEncoder
 from ..models.terms.parsing import parse
-from ..models.terms.table import first_where, numbers
+from ..models.terms.table import first_where, numbers, require_complete
 from .reading import blaming, read_table
 from .spelling import find_name
 
@@ -85,7 +85,8 @@ def _check_formula(formula: str, columns: pd.Index, roles: dict[str, str]) -> No
 
 def _response(column: pd.Series, family: str) -> pd.Series:
     if family == "binomial":
-        levels_if_factor(column)  # refuses gaps, and numbers with a stray word
+        require_complete(column)
+        levels_if_factor(column)  # refuses numbers with a stray word
         counts = column.value_counts()
         if len(counts) != 2:
             raise ValueError(

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..arrays import Floats
 from ..penalties.base import Penalty
@@ -21,11 +22,18 @@ from .bases import Basis
 from .coefficients import Coefficients
 from .options import check_choice, check_shared_options
 from .paths import SEPARATION, Path, Run, misses
-from .sample import Sample, per_row
+from .sample import (
+    FORGOTTEN_OFFSET,
+    Sample,
+    checked_response,
+    checked_weights,
+    require_same_order,
+    total_offset,
+    used_columns,
+)
 from .selection import choose_alpha, plain_path, warn_of_misses
 from .summary import summarise
 from .terms import Terms, as_table
-from .terms.table import locate
 
 
 @dataclass(repr=False, eq=False)
@@ -39,6 +47,7 @@ class SparseModel(BaseEstimator):
     max_terms : end the path after the first alpha that selects this many terms.
     groups : one label per column. By default each column, or factor, is a term of its own.
     formula : the terms, as a right-hand side over a data frame's columns. It runs as Python code.
+    on_missing : "raise", or "impute", which makes gaps part of their column's term and accepts new levels.
     group_weights : a number, or a mapping from some labels to their weights. 0 leaves a term unpenalised.
     solver : "fast", "conic", or None for the fast one where the penalty has it.
     lla_steps : for SCAD and MCP, the number of steps after the convex fit. None runs to a fixed point.
@@ -62,6 +71,7 @@ class SparseModel(BaseEstimator):
     max_terms: int | None = None
     groups: Iterable | None = None
     formula: str | None = None
+    on_missing: str = "raise"
     group_weights: float | Mapping | None = None
     fit_intercept: bool = True
     solver: str | None = None
@@ -86,10 +96,12 @@ class SparseModel(BaseEstimator):
     ) -> Self:
         """Fit at `alpha`, or run a path and choose alpha on it.
 
-        `offset` is added to the linear predictor. `cv_groups` goes to a splitter such as GroupKFold.
+        `offset` is added to the linear predictor, and `predict` then needs one too; a formula's `offset()`
+        is read from X instead. `cv_groups` goes to a splitter such as GroupKFold.
         """
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
+        require_same_order(X=X, y=y, cv_groups=cv_groups)
         sample = self._sample(X, y, sample_weight, offset)
         validate_data(self, sample.table, skip_check_array=True)
         if isinstance(self.alpha, str):
@@ -134,6 +146,11 @@ class SparseModel(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.on_missing == "impute"
+        return tags
+
     def _unfitted(self, **changes: Any) -> Self:
         """Like `clone`, but without copying the options, some of which cannot be copied."""
         return type(self)(**(self.get_params(deep=False) | changes))
@@ -141,31 +158,30 @@ class SparseModel(BaseEstimator):
     def _predictor(self, X: Any, offset: Any) -> Floats:
         check_is_fitted(self)
         table = as_table(X)
-        # A formula finds its columns by name, whatever else the frame holds.
-        if hasattr(self, "n_features_in_") and not (self.formula and isinstance(table, pd.DataFrame)):
+        if hasattr(self, "n_features_in_") and not self.terms_.reads_by_name(table):
             validate_data(self, table, reset=False, skip_check_array=True)
-        eta = self._coefficients().predictor(self.terms_.matrix(table))
         offset = self._default_offset if offset is None else offset
-        return eta if offset is None else eta + per_row(offset, "offset", len(eta), 0)
+        if offset is None and "offset" in getattr(self, "_fitted_with", ()):
+            raise ValueError(FORGOTTEN_OFFSET)
+        require_same_order(X=X, offset=offset)
+        coefficients = self._coefficients()
+        terms = self.terms_.only(used_columns(coefficients))
+        return coefficients.predictor(terms.matrix(table)) + total_offset(terms, table, offset)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any, offset: Any, terms: Terms | None = None) -> Sample:
         self._check_options()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        table, places, y = as_table(X), getattr(y, "index", None), column_or_1d(y, warn=True)
-        if len(y) != len(table):
-            raise ValueError(f"X has {len(table)} rows, but y has {len(y)}: inconsistent numbers of samples.")
-        if pd.isna(y).any():
-            places = places if isinstance(places, pd.Index) else pd.RangeIndex(len(y))
-            raise ValueError(f"y has a missing value (NaN) at {locate(places, pd.isna(y).argmax())}.")
-        weights, rows = per_row(sample_weight, "sample_weight", len(y), 1), np.arange(len(y))
-        if (weights < 0).any():
-            raise ValueError(f"sample_weight is negative at position {(weights < 0).argmax()}.")
-        terms, matrix = (
-            (terms, terms.matrix(table)) if terms else Terms.learn(table, self.formula, self.groups)
-        )
-        offset = per_row(offset, "offset", len(y), 0)
-        return Sample(table, terms, matrix, self._response(y), weights, offset, rows).training(rows)
+        table = as_table(X)
+        require_same_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        y, weights = checked_response(y, len(table)), checked_weights(sample_weight, len(table))
+        if terms:
+            matrix = terms.matrix(table)
+        else:
+            coding = {"impute": self.on_missing == "impute", "intercept": self.fit_intercept}
+            terms, matrix = Terms.learn(table, self.formula, self.groups, weights=weights, **coding)
+        offset = total_offset(terms, table, offset)
+        return Sample(table, terms, matrix, self._response(y), weights, offset, np.flatnonzero(weights))
 
     def _check_options(self) -> None:
         self._penalty()

@@ -1,5 +1,6 @@
 """Cross-validation. A fold is a pure function of its arguments, so any joblib backend can run it."""
 
+import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass
 from numbers import Integral
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
@@ -14,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Ints
 from ..solvers.records import Solution
+from .coefficients import Coefficients
 from .condense import Condenser
 from .paths import Misses, Run, misses
 from .sample import Sample, take_rows
@@ -29,6 +32,7 @@ class Fold(NamedTuple):
     missed: Misses = ()
     last: Solution | None = None
     ended: bool = False
+    unweighted: bool = False  # whether the scorer could not take the weights
 
 
 @dataclass(eq=False)
@@ -63,15 +67,20 @@ class CrossValidation:
 
     def advance(self, alphas: Floats, progress: Any) -> None:
         jobs = (delayed(_advance)(self._shared, fold, alphas) for fold in self.folds)
-        folds, n_jobs = [], self._shared.model.n_jobs
+        # Resolved here, as a preference for threads makes joblib forget the n_jobs of `parallel_config`.
+        folds, n_jobs = [], effective_n_jobs(self._shared.model.n_jobs)
+        return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
         # Threads start at once and share X, but each must keep BLAS to one core.
-        with threadpool_limits(1, "blas") if self._prefer and effective_n_jobs(n_jobs) > 1 else nullcontext():
+        with threadpool_limits(1, "blas") if self._prefer and n_jobs > 1 else nullcontext():
             try:
-                for fold in Parallel(n_jobs, prefer=self._prefer, return_as="generator")(jobs):
+                for fold in Parallel(n_jobs, prefer=self._prefer, return_as=return_as)(jobs):
                     folds.append(fold)
                     progress.update(len(alphas))
             finally:
                 self._shared.abandoned = len(folds) < len(self.folds)
+        if folds[0].unweighted and not self.folds[0].unweighted:
+            message = "The scorer takes no sample_weight, so the held-out rows are scored without weights."
+            warnings.warn(message, stacklevel=2)
         self.folds = folds
 
     @property
@@ -84,7 +93,8 @@ class CrossValidation:
     def curve(self) -> tuple[Floats, Floats]:
         """The mean error, with folds weighted by their held-out rows, and its standard error."""
         weights = self._shared.sample.weights
-        errors, shares = self.fold_errors, [weights[fold.test].sum() for fold in self.folds]
+        errors = self.fold_errors
+        shares = [len(fold.test) if fold.unweighted else weights[fold.test].sum() for fold in self.folds]
         mean = np.average(errors, axis=0, weights=shares)
         if np.isnan(mean).any():
             raise ValueError("The scorer returned NaN on a fold. Use larger folds or another scoring.")
@@ -118,30 +128,49 @@ def _advance(shared: _Shared, fold: Fold, alphas: Floats) -> Fold:
     run = Run(shared.model, training, len(alphas), fold.last)
     run.advance(alphas, lambda _: "abandoned" if shared.abandoned else None)
     fits = [stop.reported for stop in run.stops] or [run.solver.null] * (fold.last is None)
-    errors = np.r_[fold.errors, _errors(run, fits, sample, fold.test) if fits else []]
+    new, unweighted = _errors(run, fits, sample, fold.test) if fits else (np.empty(0), fold.unweighted)
+    errors = np.r_[fold.errors, new]
     errors = np.pad(errors, (0, len(fold.errors) + len(alphas) - len(errors)), "edge")
-    return Fold(fold.train, fold.test, errors, fold.missed + misses(run.stops), run.last, run.end is not None)
+    missed = fold.missed + misses(run.stops)
+    return Fold(fold.train, fold.test, errors, missed, run.last, run.end is not None, unweighted)
 
 
-def _errors(run: Run, fits: list[Solution], sample: Sample, test: Ints) -> Floats:
-    """The mean deviance, which for least squares is the mean squared error; or minus the score."""
+def _errors(run: Run, fits: list[Solution], sample: Sample, test: Ints) -> tuple[Floats, bool]:
+    """The mean deviance, which for least squares is the mean squared error; or minus the score.
+
+    The flag tells that a scorer could not take the weights.
+    """
     model, points = run.model, [fit.point for fit in fits]
     y, weights, offset = sample.y[test], sample.weights[test], sample.offset[test]
     if model.scoring is None:
         loss = model._family()(y, weights / weights.sum(), offset)
         predictors = run.basis.predictors(points, sample.matrix[test]) + offset
-        return 2 * (loss.pointwise(predictors) @ loss.weights - loss.floor)
-    scorer, judged, table = (
-        check_scoring(model, model.scoring),
-        model._unfitted(),
-        take_rows(sample.table, test),
-    )
-    judged.terms_, judged._default_offset = sample.terms, offset if offset.any() else None
+        return 2 * (loss.pointwise(predictors) @ loss.weights - loss.floor), False
+    coefficients, weighted = run.basis.coefficients(points), bool(np.ptp(sample.weights))
+    lacks_a_class = is_classifier(model) and not np.ptp(y)
+    if weighted or lacks_a_class:
+        # Scorers such as the log loss must see both classes. A row of weight zero shows them the other.
+        other = np.flatnonzero(sample.y != y[0])[: int(lacks_a_class)]
+        rows, weights = np.r_[test, other], np.r_[weights, np.zeros(len(other))]
+        try:
+            return -_scores(model, coefficients, sample, rows, sample_weight=weights), False
+        except TypeError as error:  # scikit-learn has no public way to ask a scorer what it takes
+            if "sample_weight" not in str(error):
+                raise
+    return -_scores(model, coefficients, sample, test), weighted
+
+
+def _scores(
+    model: "SparseModel", fits: list[Coefficients], sample: Sample, rows: Ints, **weights: Floats
+) -> Floats:
+    scorer, judged = check_scoring(model, model.scoring), model._unfitted()
+    table, y = take_rows(sample.table, rows), sample.y[rows]
+    passed = sample.offset[rows] - sample.terms.offset(table)  # `predict` adds the formula's own
+    judged.terms_, judged._default_offset = sample.terms, passed if passed.any() else None
     if is_classifier(model):
         judged.classes_, y = model.classes_, model.classes_[y.astype(int)]
-    weighted = {"sample_weight": weights} if np.ptp(sample.weights) else {}
     scores = []
-    for coefficients in run.basis.coefficients(points):
+    for coefficients in fits:
         judged._adopt(coefficients)
-        scores.append(scorer(judged, table, y, **weighted))
-    return -np.array(scores)
+        scores.append(scorer(judged, table, y, **weights))
+    return np.array(scores)

@@ -33,6 +33,7 @@ def check_shared_options(model: Any) -> None:
         _check_number("cv", model.cv, Integral, 2)
     check_choice("solver", model.solver, (None, "fast", "conic"))
     check_choice("fit_intercept", model.fit_intercept, (True, False))
+    check_choice("on_missing", model.on_missing, ("raise", "impute"))
     check_choice("refit", model.refit, (True, False))
 
 

@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..solvers.losses import Gaussian, Logistic, Loss, Poisson
 from .base import SparseModel
 from .options import check_choice
-from .sample import per_row
+from .sample import checked_for_scoring, per_row
 
 _FAMILIES: dict[str, type[Loss]] = {"gaussian": Gaussian, "poisson": Poisson}
 
@@ -24,7 +24,9 @@ class Regressor(RegressorMixin, SparseModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """R^2 of the prediction."""
-        return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)
+        predicted = self.predict(X, offset)
+        y, weights = checked_for_scoring(X, y, sample_weight, len(predicted))
+        return r2_score(per_row(y, "y", len(y), 0), predicted, sample_weight=weights)
 
     def _family(self) -> type[Loss]:
         check_choice("family", self.family, tuple(_FAMILIES))
@@ -63,7 +65,9 @@ class Classifier(ClassifierMixin, SparseModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of correct predictions."""
-        return accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight)
+        predicted = self.predict(X, offset)
+        y, weights = checked_for_scoring(X, y, sample_weight, len(predicted))
+        return accuracy_score(y, predicted, sample_weight=weights)
 
     def _family(self) -> type[Loss]:
         return Logistic

@@ -1,49 +1,124 @@
-"""Checked training data, and subsets of its rows."""
+"""Checked training data, subsets of its rows, and the checks of what is given for each row."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from sklearn.utils import check_array
+from sklearn.utils.validation import column_or_1d
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
+from .coefficients import Coefficients
 from .terms import Terms
-from .terms.table import Table
+from .terms.conversion import masked_as_nan
+from .terms.table import Table, locate
+
+FORGOTTEN_OFFSET = (
+    "The model was fitted with an offset, so pass one here too, or offset=0 to predict without it. For "
+    "pipelines, scorers and searches, put it in the formula, as in 'age + offset(log(days))'."
+)
+_NO_WEIGHT = "Every training row has a sample_weight of zero."
+_TIMES = ("date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64")
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Only the rows listed in `rows` count, so that a fold needs no copy of the matrix."""
+    """Only the rows listed in `rows` count, so that a fold seldom needs a copy of the matrix."""
 
     table: Table
     terms: Terms
     matrix: Floats
     y: Floats
     weights: Floats
-    offset: Floats
+    offset: Floats  # that of the formula included
     rows: Ints
 
     def training(self, rows: Ints) -> "Sample":
-        """These rows, less those of weight zero. Knots and centres are learnt from them alone."""
+        """These rows, less those of weight zero. Knots, centres and imputation are learnt from them alone."""
         rows = rows[self.weights[rows] > 0]
         if len(rows) == 0:
-            raise ValueError("Every training row has a sample_weight of zero.")
-        if not self.terms.learns_from_rows or np.array_equal(rows, self.rows):
-            return replace(self, rows=rows)
-        terms = self.terms.relearn(take_rows(self.table, rows))[0]
-        return replace(self, terms=terms, matrix=terms.matrix(self.table), rows=rows)
+            raise ValueError(_NO_WEIGHT)
+        if np.array_equal(rows, self.rows):
+            return self
+        weights = self.weights * np.bincount(rows, minlength=len(self.y))
+        terms, matrix = self.terms.relearn(self.table, self.matrix, self._level_codes, weights)
+        return replace(self, terms=terms, matrix=matrix, rows=rows)
+
+    @cached_property
+    def _level_codes(self) -> dict[Any, Ints]:
+        return self.terms.level_codes(self.table)
 
 
 def take_rows(table: Table, rows: Ints) -> Table:
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
 
 
+def used_columns(coefficients: Coefficients) -> Mask:
+    """The matrix columns on which a prediction depends."""
+    used = coefficients.coef != 0
+    if coefficients.interactions is not None:
+        used[np.concatenate(coefficients.interactions.nonzero())] = True
+    return used
+
+
+def require_same_order(**arguments: Any) -> None:
+    """Rows are matched by position, which is surely a mistake if their labels are the same but permuted."""
+    labelled = {name: a.index for name, a in arguments.items() if isinstance(a, pd.Series | pd.DataFrame)}
+    for (first, left), (second, right) in combinations(labelled.items(), 2):
+        comparable = len(left) == len(right) and left.nlevels == right.nlevels
+        if comparable and not left.equals(right) and left.isin(right).all() and right.isin(left).all():
+            if left.astype(object).equals(right.astype(object)):  # only the labels' type differs
+                continue
+            raise ValueError(
+                f"{first} and {second} have the same row labels in another order. Pass "
+                f"{second}.loc[{first}.index] to match rows by label, or {second}.to_numpy() to match them "
+                "by position."
+            )
+
+
+def checked_response(y: Any, n: int, warn_of_column: bool = True) -> np.ndarray:
+    """A value of any type for each of n rows."""
+    labels = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(n)
+    y = column_or_1d(masked_as_nan(y), warn=warn_of_column)
+    if len(y) != n:
+        raise ValueError(f"X has {n} rows, but y has {len(y)}: inconsistent numbers of samples.")
+    if pd.isna(y).any():
+        raise ValueError(f"y has a missing value (NaN) at {locate(labels, pd.isna(y).argmax())}.")
+    return y
+
+
+def checked_weights(sample_weight: Any, n: int) -> Floats:
+    weights = per_row(sample_weight, "sample_weight", n, 1)
+    if (weights < 0).any():
+        raise ValueError(f"sample_weight is negative at position {(weights < 0).argmax()}.")
+    if not weights.any():
+        raise ValueError(_NO_WEIGHT)
+    return weights
+
+
+def checked_for_scoring(X: Any, y: Any, sample_weight: Any, n: int) -> tuple[np.ndarray, Floats]:
+    require_same_order(X=X, y=y, sample_weight=sample_weight)
+    return checked_response(y, n, warn_of_column=False), checked_weights(sample_weight, n)
+
+
+def total_offset(terms: Terms, table: Table, offset: Any) -> Floats:
+    """The formula's offset plus the one that was passed."""
+    return terms.offset(table) + per_row(offset, "offset", len(table), 0)
+
+
 def per_row(values: Any, name: str, n: int, default: float) -> Floats:
     """One finite number for each of n rows."""
     if values is None:
         return np.full(n, float(default))
-    if np.ndim(np.asarray(values)) == 0:
+    values = masked_as_nan(values)
+    plain = np.asarray(values)
+    if infer_dtype(plain.ravel()) in _TIMES:
+        raise ValueError(f"{name} holds dates or durations. Convert them to real numbers (days, say).")
+    if plain.ndim == 0:
         values = np.full(n, values)
     values = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
     if values.shape != (n,):

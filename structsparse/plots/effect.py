@@ -36,10 +36,12 @@ def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None) -
     labels, names = _labels(term, model.terms_), _input_names(model, term)
     if not can_plot(model, term):
         raise ValueError(f"{term!r} depends on {len(names)} columns; a plot can show one or two.")
-    terms = model.terms_.only(labels)
+    terms = model.terms_
+    kept = np.isin(terms.term_of_column, [terms.labels.index(label) for label in labels])
+    terms, share = terms.only(kept), _part(model, kept)
     frame = terms.frame(as_table(X))
-    share = _part(model, np.isin(terms.term_of_column, [terms.labels.index(label) for label in labels]))
-    mean = share.predictor(terms.matrix(frame)).mean()
+    shares = share.predictor(terms.matrix(frame))
+    mean, gaps = shares.mean(), frame[names].isna().any(axis=1).to_numpy()
     inputs = [_input(frame[name], terms.levels.get(name), _GRID_POINTS[len(names)]) for name in names]
     across, *rest = inputs = sorted(inputs, key=lambda item: (item.discrete, -len(item.values)))
     points = pd.MultiIndex.from_product([item.values for item in inputs])
@@ -57,6 +59,9 @@ def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None) -
         _surface(ax, across, rest[0], heights, frame)
     else:
         _lines(ax, across, rest[0] if rest else None, heights, frame)
+    if gaps.any() and not rest and not across.discrete:
+        ax.axhline(shares[gaps][0] - mean, color="0.3", linestyle="--", linewidth=1, label="missing")
+        ax.legend(fontsize="small")
     ax.set_title(":".join(literal(label, 50 // len(labels)) for label in labels), size="medium")
     if not heights.any():
         note(ax, "Not selected")
@@ -100,18 +105,21 @@ def _part(model: SparseModel, kept: np.ndarray) -> Coefficients:
 
 def _input(column: pd.Series, levels: list | None, points: int) -> _Input:
     if levels or column.nunique() <= 2:
-        return _Input(column.name, pd.Index(levels or sorted(column.unique())), True)
+        values = levels or sorted(column.dropna().unique()) + [None] * column.hasnans
+        return _Input(column.name, pd.Index(values), True)
     return _Input(column.name, pd.Index(np.linspace(float(column.min()), float(column.max()), points)), False)
 
 
 def _level_name(level: Any) -> str:
+    if pd.isna(level):
+        return "missing"
     return literal(f"{level:.12g}" if isinstance(level, float) else level, 18)
 
 
 def _marks(frame: pd.DataFrame, *inputs: _Input) -> Floats:
     """Where the data lie, one row for each input."""
-    columns = frame[[item.name for item in inputs]]
-    return columns.sample(min(len(frame), _MOST_MARKS), random_state=0).to_numpy(dtype=float).T
+    columns = frame[[item.name for item in inputs]].dropna()
+    return columns.sample(min(len(columns), _MOST_MARKS), random_state=0).to_numpy(dtype=float).T
 
 
 def _lines(ax: Axes, across: _Input, by: _Input | None, heights: Floats, frame: pd.DataFrame) -> None:

@@ -1,68 +1,156 @@
-"""Encoders without a formula: each input column is one source of matrix columns."""
+"""The encoder without a formula: each input column is one source of matrix columns."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ...arrays import starts_of
-from .factors import dummy_entries, dummy_names, factor_levels, level_codes
-from .table import Table, numbers, require_width, select
+from ...arrays import Floats, Ints, Mask, starts_of
+from .factors import Factor, find_factors
+from .gaps import gap_name, observed_means, require_no_gaps
+from .table import (
+    DOUBLE_EPSILON,
+    Table,
+    all_finite,
+    epsilons,
+    numbers,
+    require_finite,
+    require_room,
+    require_width,
+    select,
+)
 
 
-class ArrayEncoder:
-    """Numeric columns, known by position."""
+class ColumnEncoder:
+    """A factor gives its dummies, and a number itself, followed by an indicator if it had gaps in training.
 
-    learns_from_rows = False
+    Numeric columns are handled together and never one by one, as there may be very many.
+    """
 
-    def __init__(self, n_columns: int) -> None:
-        self.sources = list(range(n_columns))
-        self.widths = np.ones(n_columns, dtype=np.int64)
-        self.levels: dict[Any, list] = {}
+    def __init__(self, table: Table, impute: bool, intercept: bool) -> None:
+        self.by_name = isinstance(table, pd.DataFrame)
+        self.columns = table.columns if isinstance(table, pd.DataFrame) else pd.RangeIndex(table.shape[1])
+        self.sources = self.columns.tolist()
+        self.impute, self.drop_reference = impute, bool(intercept)
+        self.factors: dict[int, Factor] = {}  # by source
+        # One entry for each source:
+        self.wanted = np.ones(len(self.sources), dtype=bool)
+        self.is_number = np.ones(len(self.sources), dtype=bool)
+        self.has_indicator = np.zeros(len(self.sources), dtype=bool)
+        self.means = np.zeros(len(self.sources))
+
+    def learn(self, table: Table, weights: Floats) -> Floats:
+        table = self._checked(table)
+        if isinstance(table, pd.DataFrame):
+            found = find_factors(table, self.impute)
+            self.factors = {j: found[name] for j, name in enumerate(self.sources) if name in found}
+            self.is_number[list(self.factors)] = False
+        values, codes = self._numbers(table), self.level_codes(table)
+        self.factors = {j: factor.weighted(codes[j], weights) for j, factor in self.factors.items()}
+        if self.impute:
+            gaps = np.isnan(values)
+            self.has_indicator[self.is_number] = gaps.any(axis=0) & ~gaps.all(axis=0)
+            self.means[self.is_number] = observed_means(values, weights)
+        self.widths = 1 + self.has_indicator.astype(np.int64)
+        for j, factor in self.factors.items():
+            self.widths[j] = factor.width(self.drop_reference)
+            require_room(self.sources[j], len(table), self.widths[j])
+        self.starts = starts_of(self.widths)[:-1]
+        self.precision = np.full(self.widths.sum(), DOUBLE_EPSILON)
+        self.precision[self.starts] = epsilons(table)
+        return self._assemble(values, codes)
+
+    def relearn(
+        self, table: Table, matrix: Floats, codes: dict[Any, Ints], weights: Floats
+    ) -> tuple[Self, Floats]:
+        factors = {j: factor.weighted(codes[j], weights) for j, factor in self.factors.items()}
+        changed = [j for j, factor in factors.items() if factor.lacks_a_level]
+        if not changed and not self.learns_from_rows:
+            return self, matrix
+        encoder, matrix = copy(self), matrix.copy(order="F")
+        encoder.factors, encoder.means = factors, self.means.copy()
+        encoder._write_dummies(matrix, {j: codes[j] for j in changed})
+        filled = self.starts[self.has_indicator]
+        values = np.where(matrix[:, filled + 1], np.nan, matrix[:, filled])
+        encoder.means[self.has_indicator] = observed_means(values, weights)
+        encoder._write_numbers(matrix, values, self.has_indicator)
+        return encoder, matrix
+
+    def matrix(self, table: Table) -> Floats:
+        table = self._checked(table)
+        return self._assemble(self._numbers(table), self.level_codes(table))
+
+    def level_codes(self, table: Table) -> dict[Any, Ints]:
+        wanted = {j: factor for j, factor in self.factors.items() if self.wanted[j]}
+        return {j: factor.codes(table[self.sources[j]]) for j, factor in wanted.items()}
+
+    def only(self, wanted: Mask) -> Self:
+        """An array has no names, so all of its columns stay required."""
+        encoder = copy(self)
+        encoder.wanted = wanted if self.by_name else self.wanted
+        return encoder
+
+    def frame(self, table: Table) -> pd.DataFrame:
+        if self.by_name:
+            return select(table, self.columns, self.columns[self.wanted])
+        require_width(table, len(self.sources))
+        return pd.DataFrame(table, copy=False).set_axis(self.columns, axis=1)
 
     def inputs(self, source: int) -> list:
         return [self.sources[source]]
 
     def column_names(self) -> list[str]:
-        return [f"x{position}" for position in self.sources]
+        names = []
+        for j, source in enumerate(self.sources):
+            name = str(source) if self.by_name else f"x{source}"
+            if j in self.factors:
+                names += self.factors[j].column_names(name, self.drop_reference)
+            else:
+                names += [name, gap_name(name)] if self.has_indicator[j] else [name]
+        return names
 
-    def frame(self, table: Table) -> pd.DataFrame:
-        return pd.DataFrame(self.matrix(table))
+    @property
+    def levels(self) -> dict[Any, list]:
+        return {self.sources[j]: factor.levels for j, factor in self.factors.items()}
 
-    def relearn(self, table: Table) -> tuple[Self, np.ndarray]:
-        return self, self.matrix(table)
+    @property
+    def learns_from_rows(self) -> bool:
+        return bool(self.has_indicator.any())
 
-    def matrix(self, table: Table) -> np.ndarray:
-        require_width(table, len(self.sources))
-        return table if isinstance(table, np.ndarray) else numbers(table)
+    def _checked(self, table: Table) -> Table:
+        if self.by_name:
+            table = self.frame(table)
+        else:
+            require_width(table, len(self.sources))
+        if not self.impute:
+            require_no_gaps(table)
+        return table
 
+    def _numbers(self, table: Table) -> Floats:
+        if isinstance(table, pd.DataFrame):
+            return numbers(table.loc[:, self.is_number[self.wanted]] if self.factors else table, self.impute)
+        values = np.asarray(table, dtype=np.float64)
+        require_finite(values, self.columns, pd.RangeIndex(len(values)), self.impute)
+        return values
 
-class FrameEncoder(ArrayEncoder):
-    """Numeric columns and factors, known by name."""
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        super().__init__(frame.shape[1])
-        self.columns = frame.columns
-        self.sources = frame.columns.tolist()
-        self.levels = factor_levels(self.frame(frame))
-        self.is_factor = np.array([name in self.levels for name in self.sources])
-        self.widths[self.is_factor] = [len(dummy_names(*factor)) for factor in self.levels.items()]
-
-    def column_names(self) -> list[str]:
-        return [column for name in self.sources for column in dummy_names(name, self.levels.get(name, []))]
-
-    def frame(self, table: Table) -> pd.DataFrame:
-        return select(table, self.columns, self.columns)
-
-    def matrix(self, table: Table) -> np.ndarray:
-        frame = self.frame(table)
-        if not self.levels:
-            return numbers(frame)
-        starts = starts_of(self.widths)[:-1]
-        matrix = np.zeros((len(frame), self.widths.sum()), order="F")
-        matrix[:, starts[~self.is_factor]] = numbers(frame.loc[:, ~self.is_factor])
-        rows = np.arange(len(frame))
-        for start, (name, levels) in zip(starts[self.is_factor], self.levels.items()):
-            offsets, values = dummy_entries(level_codes(frame[name], levels))
-            matrix[rows, start + offsets] = values
+    def _assemble(self, values: Floats, codes: dict[Any, Ints]) -> Floats:
+        whole = values.shape[1] == len(self.sources) == self.widths.sum()
+        if whole and (not self.impute or all_finite(values)):
+            return values
+        matrix = np.zeros((len(values), self.widths.sum()), order="F")
+        self._write_numbers(matrix, values, self.is_number & self.wanted)
+        self._write_dummies(matrix, codes)
         return matrix
+
+    def _write_numbers(self, matrix: Floats, values: Floats, sources: Mask) -> None:
+        if self.impute:
+            gaps = np.isnan(values)
+            matrix[:, self.starts[sources & self.has_indicator] + 1] = gaps[:, self.has_indicator[sources]]
+            values = np.where(gaps, self.means[sources], values)
+        matrix[:, self.starts[sources]] = values
+
+    def _write_dummies(self, matrix: Floats, codes: dict[Any, Ints]) -> None:
+        for j, own in codes.items():
+            columns = slice(self.starts[j], self.starts[j] + self.widths[j])
+            matrix[:, columns] = self.factors[j].dummies(own, self.drop_reference)

@@ -1,116 +1,210 @@
 """The encoder for a formula: each of its terms is one source of matrix columns."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
+from functools import reduce
 from itertools import product
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from ...arrays import starts_of
-from .factors import factor_levels, level_codes
+from ...arrays import Floats, Ints, Mask, starts_of
+from .factors import find_factors
+from .gaps import require_no_gaps
 from .parsing import Expression, parse
-from .table import Table, numbers, require_complete, require_finite, select
+from .table import (
+    DOUBLE_EPSILON,
+    Table,
+    all_finite,
+    epsilons,
+    numbers,
+    require_complete,
+    require_finite,
+    require_room,
+    select,
+)
 from .variables import Inputs, Variable
+
+Term = dict[Expression, bool]  # the parts of a product, and whether each drops its reference level
 
 
 class FormulaEncoder:
-    def __init__(self, formula: str, columns: pd.Index) -> None:
-        self.columns = columns
-        terms = parse(formula, columns)
+    by_name = True
+
+    def __init__(self, formula: str, columns: pd.Index, impute: bool = False, intercept: bool = True) -> None:
+        self.columns, self.impute = columns, impute
+        terms, self.offsets = parse(formula, columns)
         # As in R, a factor keeps its reference level unless the rest of the term is in the model.
-        present = {frozenset(), *map(frozenset, terms)}
+        present = {*map(frozenset, terms), *([frozenset()] if intercept else [])}
         self.terms = [{part: frozenset(term) - {part} in present for part in term} for term in terms]
         self.sources = [
             term[0].label if len(term) == 1 else ":".join(str(part.label) for part in term) for term in terms
         ]
-        self.parts = list(dict.fromkeys(part for term in terms for part in term))
-        self.used = self._read_by(self.parts)
-        # Columns that are read only inside C() may hold anything.
-        self.typed = self._read_by([part for part in self.parts if not part.declares_factor])
+        self.wanted: Iterable[int] = range(len(terms))
+        self.used = self._read_by([*self._parts(self.wanted), *self.offsets])
 
-    def learn(self, frame: pd.DataFrame) -> np.ndarray:
-        self.input_levels = factor_levels(select(frame, self.columns, self.typed))
-        inputs = self._checked_inputs(frame)
-        learnt = {part: Variable.learn(part, inputs) for part in self.parts}
-        self.variables = {part: variable for part, (variable, _) in learnt.items()}
-        self.shapes = [tuple(map(len, self._names_by_part(term))) for term in self.terms]
-        self.widths = np.array([prod(shape) for shape in self.shapes])
-        self.learns_from_rows = any(variable.learns_from_rows for variable in self.variables.values())
-        self.levels: dict[Any, list] = self.input_levels | {
-            part.inputs[0]: variable.levels
+    def learn(self, table: Table, weights: Floats) -> Floats:
+        parts = self._parts(self.wanted)
+        frame = select(table, self.columns, self.used)
+        if not self.impute:
+            require_no_gaps(frame)
+        self.input_factors = find_factors(frame[self._typed([*parts, *self.offsets])], self.impute)
+        self.variables: dict[Expression, Variable] = {}
+        inputs, values = self._inputs(frame, parts), {}
+        for part in parts:
+            self.variables[part], values[part] = Variable.learn(part, inputs, weights, self.impute)
+        self._learn_offsets(frame)
+        widths = [
+            prod(self.variables[part].width(drop) for part, drop in term.items()) for term in self.terms
+        ]
+        for label, width in zip(self.sources, widths):
+            require_room(label, len(frame), width)
+        self.widths = np.array(widths)
+        epsilon_of = dict(zip(frame.columns, epsilons(frame)))
+        self.precision = np.concatenate([self._precision(term, epsilon_of) for term in self.terms])
+        return self._write(self._zeros(frame), self.wanted, values, frame)
+
+    def relearn(
+        self, table: Table, matrix: Floats, codes: dict[Any, Ints], weights: Floats
+    ) -> tuple[Self, Floats]:
+        factors = {
+            part: variable.factor.weighted(codes[part], weights)
             for part, variable in self.variables.items()
-            if part.is_declared_column and variable.levels
+            if variable.factor
         }
-        return self._assemble({part: values for part, (_, values) in learnt.items()}, frame)
-
-    def relearn(self, table: Table) -> tuple[Self, np.ndarray]:
-        inputs = self._checked_inputs(table)
-        learnt = {part: variable.relearn(inputs) for part, variable in self.variables.items()}
-        encoder = copy(self)
-        encoder.variables = {part: variable for part, (variable, _) in learnt.items()}
-        return encoder, self._assemble({part: values for part, (_, values) in learnt.items()}, table)
-
-    def matrix(self, table: Table) -> np.ndarray:
-        inputs = self._checked_inputs(table)
-        return self._assemble(
-            {part: variable.values(inputs) for part, variable in self.variables.items()}, table
-        )
-
-    def only(self, labels: list) -> Self:
-        needed = {part for label, term in zip(self.sources, self.terms) if label in labels for part in term}
-        encoder = copy(self)
-        encoder.variables = {
-            part: variable if part in needed else replace(variable, vanishes=True)
-            for part, variable in self.variables.items()
+        learning = [part for part in self._parts(self.wanted) if self.variables[part].learns_from_rows]
+        changed = {*learning, *(part for part, factor in factors.items() if factor.lacks_a_level)}
+        if not changed:
+            return self, matrix
+        encoder, values = copy(self), dict(codes)
+        encoder.variables = self.variables | {
+            part: replace(self.variables[part], factor=factor) for part, factor in factors.items()
         }
+        sources = [j for j, term in enumerate(self.terms) if not changed.isdisjoint(term)]
+        computed = [part for part in self._parts(sources) if part in learning or part not in codes]
+        inputs = self._inputs(table, computed)
+        for part in computed:
+            encoder.variables[part], values[part] = self.variables[part].relearn(inputs, weights)
+        return encoder, encoder._write(matrix.copy(order="F"), sources, values, table)
+
+    def matrix(self, table: Table) -> Floats:
+        values = self._values(table, self._parts(self.wanted))
+        return self._write(self._zeros(table), self.wanted, values, table)
+
+    def offset(self, table: Table) -> Floats:
+        if not self.offsets:
+            return np.zeros(len(table))
+        self._require_complete_offsets(table)
+        return np.hstack(list(self._values(table, self.offsets).values())).sum(axis=1)
+
+    def level_codes(self, table: Table) -> dict[Any, Ints]:
+        return self._values(table, [part for part, variable in self.variables.items() if variable.factor])
+
+    def only(self, wanted: Mask) -> Self:
+        encoder = copy(self)
+        encoder.wanted = np.flatnonzero(wanted).tolist()
         return encoder
 
     def frame(self, table: Table) -> pd.DataFrame:
-        return select(table, self.columns, self.used)
+        return select(table, self.columns, self._read_by(self._parts(self.wanted)))
 
     def inputs(self, source: int) -> list:
         return list(dict.fromkeys(name for part in self.terms[source] for name in part.inputs))
 
     def column_names(self) -> list[str]:
-        return [":".join(names) for term in self.terms for names in product(*self._names_by_part(term))]
+        return [
+            ":".join(names)
+            for term in self.terms
+            for names in product(*(self.variables[part].column_names(drop) for part, drop in term.items()))
+        ]
+
+    @property
+    def levels(self) -> dict[Any, list]:
+        return {name: factor.levels for name, factor in self.input_factors.items()} | {
+            part.inputs[0]: variable.factor.levels
+            for part, variable in self.variables.items()
+            if part.is_declared_column and variable.factor
+        }
+
+    @property
+    def learns_from_rows(self) -> bool:
+        return any(variable.learns_from_rows for variable in self.variables.values())
+
+    def _parts(self, sources: Iterable[int]) -> list[Expression]:
+        return list(dict.fromkeys(part for j in sources for part in self.terms[j]))
 
     def _read_by(self, parts: list[Expression]) -> pd.Index:
         return self.columns[self.columns.isin({name for part in parts for name in part.inputs})]
 
-    def _names_by_part(self, term: dict[Expression, bool]) -> list[list[str]]:
-        return [self.variables[part].column_names(drop_reference) for part, drop_reference in term.items()]
+    def _typed(self, parts: list[Expression]) -> pd.Index:
+        """The columns that must be numbers or a plain factor. Inside C() a column may hold anything."""
+        return self._read_by([part for part in parts if not part.declares_factor])
 
-    def _checked_inputs(self, table: Table) -> Inputs:
-        """The columns in use, checked first so that an error names the column and not a term."""
-        frame = self.frame(table)
-        inputs = dict(frame.items())
-        numeric = self.typed[~self.typed.isin(list(self.input_levels))]
-        for name, values in zip(numeric, numbers(frame.loc[:, numeric]).T):
-            kind = inputs[name].dtype.kind
-            if kind not in "iu":
-                inputs[name] = pd.Series(
-                    values.astype(bool) if kind == "b" else values, frame.index, name=name
-                )
-        for name, levels in self.input_levels.items():
-            level_codes(inputs[name], levels)
-        for name in self.used[~self.used.isin(self.typed)]:
-            require_complete(inputs[name])
+    def _inputs(self, table: Table, parts: list[Expression]) -> Inputs:
+        """The columns that these parts read, checked first so that an error names a column and not a term."""
+        frame = select(table, self.columns, self._read_by(parts))
+        if not self.impute:
+            require_no_gaps(frame)
+        inputs, typed = dict(frame.items()), self._typed(parts)
+        numeric = typed[~typed.isin(list(self.input_factors))]
+        for name, values in zip(numeric, numbers(frame.loc[:, numeric], self.impute).T):
+            if inputs[name].dtype.kind not in "biu":
+                # Truth values with gaps come as objects, but must still take & and ~.
+                dtype = "boolean" if infer_dtype(inputs[name]) == "boolean" else np.float64
+                inputs[name] = pd.Series(values, frame.index, name=name).astype(dtype)
+        for name in typed.drop(numeric):
+            self.input_factors[name].codes(inputs[name])
         return inputs
 
-    def _assemble(self, values: dict[Expression, np.ndarray], table: Table) -> np.ndarray:
-        matrix = np.zeros((len(table), self.widths.sum()), order="F")
-        rows = np.arange(len(table))
-        index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(table))
-        starts = starts_of(self.widths)[:-1]
-        for label, term, shape, start in zip(self.sources, self.terms, self.shapes, starts):
-            entries = (self.variables[part].entries(values[part], drop) for part, drop in term.items())
-            for combination in product(*entries):
-                offsets, parts = zip(*combination)
-                with np.errstate(over="ignore", invalid="ignore"):
-                    column = np.prod(parts, axis=0)
-                require_finite(column[:, None], [label], index)
-                matrix[rows, start + np.ravel_multi_index(offsets, shape)] = column
+    def _values(self, table: Table, parts: list[Expression]) -> dict[Expression, np.ndarray]:
+        inputs = self._inputs(table, parts)
+        return {part: self.variables[part].values(inputs) for part in parts}
+
+    def _learn_offsets(self, frame: pd.DataFrame) -> None:
+        self._require_complete_offsets(frame)
+        inputs = self._inputs(frame, self.offsets)
+        for part in self.offsets:
+            variable, _ = Variable.learn(part, inputs, np.ones(len(frame)), impute=False)
+            if variable.factor or variable.learnt or variable.width(False) > 1:
+                raise ValueError(
+                    f"{part.label!r} must be one number for each row, computed from that row alone."
+                )
+            self.variables[part] = variable
+
+    def _require_complete_offsets(self, table: Table) -> None:
+        for _, column in select(table, self.columns, self._read_by(self.offsets)).items():
+            require_complete(column, "An offset is never imputed: fill or drop that row.")
+
+    def _precision(self, term: Term, epsilon_of: dict[Any, float]) -> Floats:
+        """A product is as coarse as its coarsest part. Dummies and indicators are exact."""
+        by_part = []
+        for part, drop_reference in term.items():
+            variable = self.variables[part]
+            by_part.append(np.full(variable.width(drop_reference), DOUBLE_EPSILON))
+            if not variable.factor:
+                by_part[-1][: len(variable.means)] = max(epsilon_of[name] for name in part.inputs)
+        return reduce(np.maximum.outer, by_part).ravel()
+
+    def _zeros(self, table: Table) -> Floats:
+        return np.zeros((len(table), self.widths.sum()), order="F")
+
+    def _write(
+        self, matrix: Floats, sources: Iterable[int], values: dict[Expression, np.ndarray], table: Table
+    ) -> Floats:
+        starts = starts_of(self.widths)
+        for j in sources:
+            blocks = (self.variables[part].block(values[part], drop) for part, drop in self.terms[j].items())
+            with np.errstate(over="ignore", invalid="ignore"):
+                matrix[:, starts[j] : starts[j + 1]] = block = reduce(_row_products, blocks)
+            if not all_finite(block):
+                require_finite(block, [self.sources[j]] * block.shape[1], pd.DataFrame(table).index)
         return matrix
+
+
+def _row_products(left: Floats, right: Floats) -> Floats:
+    """Each column of one block times each of the other."""
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)

@@ -5,7 +5,7 @@ import builtins
 import re
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from formulaic.errors import FormulaicError
@@ -19,6 +19,7 @@ from .transforms import FUNCTIONS
 # String literals are matched too, so that backticks inside them are left alone.
 _QUOTED_NAME = re.compile(r"""`([^`]*)`|\bQ\(\s*(?:"([^"]*)"|'([^']*)')\s*\)|"[^"]*"|'[^']*'""")
 _PLACEHOLDER = re.compile(r"_quoted_\d+_")
+_KEY = re.compile(r"_expression_\d+_")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Expression:
         return self.code == alias(0)
 
     @property
+    def is_offset(self) -> bool:
+        return self.code.startswith("offset(")
+
+    @property
     def declares_factor(self) -> bool:
         return self.code.startswith("C(")
 
@@ -46,14 +51,20 @@ def alias(position: int) -> str:
     return f"_column_{position}"
 
 
-def parse(formula: str, columns: pd.Index) -> list[tuple[Expression, ...]]:
-    """The formula's terms in the order written, without the intercept."""
+class Formula(NamedTuple):
+    terms: list[tuple[Expression, ...]]  # in the order written, without the intercept
+    offsets: list[Expression]
+
+
+def parse(formula: str, columns: pd.Index) -> Formula:
     if not isinstance(formula, str):
         raise TypeError(f"formula must be a string such as 'bs(age, df=5) + race', not {formula!r}.")
+    parser = _Parser(columns)
     try:
-        return _Parser(columns).terms(formula)
+        return parser.parse(formula)
     except (FormulaicError, SyntaxError) as error:
-        raise ValueError(f"Cannot read the formula {formula!r}: {str(error).splitlines()[0]}") from error
+        reason = parser.as_written(str(error).splitlines()[0])
+        raise ValueError(f"Cannot read the formula {formula!r}: {reason}") from None
 
 
 class _Parser:
@@ -62,16 +73,17 @@ class _Parser:
     def __init__(self, columns: pd.Index) -> None:
         self.columns = {str(column): column for column in columns}
         self.quoted: dict[str, re.Match] = {}
-        self.expressions: dict[tuple, Expression] = {}
+        self.keys: dict[tuple, str] = {}  # by code and inputs, so that spacing makes no difference
+        self.expressions: dict[str, Expression] = {}  # by key
 
-    def terms(self, formula: str) -> list[tuple[Expression, ...]]:
+    def parse(self, formula: str) -> Formula:
         tokens = list(tokenize(_QUOTED_NAME.sub(self._hide_name, formula)))
         simplified = " ".join(map(self._simplify, tokens))
         for base, operator in pairwise(tokens):
             # Powers cross terms, and a term crossed with itself is itself.
             single = base.kind in (Token.Kind.NAME, Token.Kind.PYTHON) and base.token != "."
             if single and operator.token in ("**", "^"):
-                name = self._as_written(base.token)
+                name = self.as_written(base.token)
                 raise ValueError(f"In a formula, a power of {name} is written as in I({name} ** 2).")
         parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
         parsed: Any = parser.get_terms(simplified)
@@ -79,10 +91,19 @@ class _Parser:
         if ["1"] not in terms:
             raise ValueError("Remove '- 1' or '0' from the formula; fit_intercept=False drops the intercept.")
         terms.remove(["1"])
-        by_key = {_key(expression): expression for expression in self.expressions.values()}
-        if not terms or not all(key in by_key for term in terms for key in term):
+        offsets = {key: part for key, part in self.expressions.items() if part.is_offset}
+        for key, offset in offsets.items():
+            if [term for term in terms if key in term] != [[key]]:
+                raise _misplaced_offset(offset.label)
+            terms.remove([key])
+        if not terms or not all(key in self.expressions for term in terms for key in term):
             raise ValueError(f"The formula {formula!r} needs terms made of columns; put arithmetic in I().")
-        return [tuple(by_key[key] for key in term) for term in terms]
+        return Formula([tuple(self.expressions[key] for key in term) for term in terms], [*offsets.values()])
+
+    def as_written(self, text: str) -> str:
+        """The text with the user's own words in place of the identifiers that stand for them."""
+        text = _KEY.sub(lambda key: str(self.expressions[key[0]].label), text)
+        return _PLACEHOLDER.sub(lambda placeholder: self.quoted[placeholder[0]][0], text)
 
     def _hide_name(self, match: re.Match) -> str:
         if match.lastindex is None:
@@ -101,10 +122,12 @@ class _Parser:
             return self._register(self._code(token.token.strip()))
         if token.kind is Token.Kind.OPERATOR and "~" in token.token:
             raise ValueError("Give only the right-hand side of the formula, without '~'; y is passed apart.")
-        return token.token
+        return "%in%" if token.token == "in" else token.token  # the tokeniser strips the percent signs
 
     def _register(self, expression: Expression) -> str:
-        return _key(self.expressions.setdefault((expression.code, expression.inputs), expression))
+        key = self.keys.setdefault((expression.code, expression.inputs), f"_expression_{len(self.keys)}_")
+        self.expressions.setdefault(key, expression)
+        return key
 
     def _find(self, name: str) -> Any:
         if match := self.quoted.get(name):
@@ -118,12 +141,12 @@ class _Parser:
         column = self._find(name)
         return Expression(column, alias(0), (column,))
 
-    def _as_written(self, text: str) -> str:
-        return _PLACEHOLDER.sub(lambda placeholder: self.quoted[placeholder[0]][0], text)
-
     def _code(self, text: str) -> Expression:
-        label, tree = self._as_written(text), ast.parse(text, mode="eval")
+        label, tree = self.as_written(text), ast.parse(text, mode="eval")
         called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        outermost = tree.body.func if isinstance(tree.body, ast.Call) else None
+        if any(ast.unparse(function) == "offset" for function in called - {outermost}):
+            raise _misplaced_offset(label)
         names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called]
         inputs: dict[Any, int] = {}
         for name in sorted(names, key=lambda name: (name.lineno, name.col_offset)):
@@ -137,5 +160,7 @@ class _Parser:
         return Expression(label, ast.unparse(tree), tuple(inputs))
 
 
-def _key(expression: Expression) -> str:
-    return f"e{id(expression)}"
+def _misplaced_offset(label: str) -> ValueError:
+    return ValueError(
+        f"{label!r}: an offset() must be added as a term of its own, with any arithmetic inside."
+    )

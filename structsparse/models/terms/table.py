@@ -8,27 +8,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
+
+from ...arrays import Floats
 
 Table: TypeAlias = pd.DataFrame | np.ndarray
 
 NUMERIC_KINDS = "biuf"
 NUMBER_TYPES = (Real, Decimal, np.bool_)
+DOUBLE_EPSILON = float(np.finfo(np.float64).eps)
 
-
-def as_table(X: Any) -> Table:
-    """Named columns as a pandas data frame; anything else as a finite two-dimensional float64 array."""
-    if isinstance(getattr(X, "columns", None), list) and hasattr(X, "get_column"):  # polars
-        X = pd.DataFrame({name: X.get_column(name).to_numpy() for name in X.columns})
-    if isinstance(X, pd.DataFrame):
-        if X.empty:
-            raise ValueError(f"X has shape {X.shape}; at least one row and one column are required.")
-        return X
-    if np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
-    array = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
-    require_finite(array, range(array.shape[1]), pd.RangeIndex(len(array)))
-    return array
+# By the size of a float in bytes.
+_SHORT_EPSILONS = {2: float(np.finfo(np.float16).eps), 4: float(np.finfo(np.float32).eps)}
+_MOST_ENTRIES = 2**27  # 1 GB of float64
+_FEW_COLUMNS = 500
 
 
 def select(table: Table, trained_on: pd.Index, used: pd.Index) -> pd.DataFrame:
@@ -37,27 +29,42 @@ def select(table: Table, trained_on: pd.Index, used: pd.Index) -> pd.DataFrame:
         require_width(table, len(trained_on))
         table = pd.DataFrame(table, columns=trained_on, copy=False)
     if table.columns.has_duplicates:
-        raise ValueError(f"Several columns are named {table.columns[table.columns.duplicated()][0]!r}.")
+        table = table.loc[:, table.columns.isin(used)]
+        if (repeated := table.columns[table.columns.duplicated()]).size:
+            raise ValueError(f"Several columns are named {repeated[0]!r}.")
     if table.columns.equals(used):
         return table
-    absent = used[~used.isin(table.columns)].tolist()
-    if absent:
-        raise no_such_column(absent[0], table.columns)
-    return table.loc[:, used]
+    positions = table.columns.get_indexer(used)
+    if (positions < 0).any():
+        absent = used[positions < 0].tolist()
+        others = f" Also absent: {', '.join(map(repr, absent[1:11]))}." if absent[1:] else ""
+        raise ValueError(f"{no_such_column(absent[0], table.columns)}{others}")
+    return table.iloc[:, positions]
 
 
-def in_order_of(values: Any, names: Sequence | pd.Index) -> Any:
-    """A Series that is indexed by just these names, in their order. Anything else goes by position."""
-    named = isinstance(values, pd.Series) and not isinstance(values.index, pd.RangeIndex)
-    if named and values.index.is_unique and set(values.index) == set(names):
+def in_order_of(values: Any, names: Sequence | pd.Index, subject: str = "The Series") -> Any:
+    """A Series that is indexed by names, in the order of `names`. Anything else goes by position."""
+    if not isinstance(values, pd.Series) or isinstance(values.index, pd.RangeIndex):
+        return values
+    given, expected = values.index.tolist(), set(names)
+    if expected.isdisjoint(given) and not any(isinstance(label, str) for label in given):
+        return values
+    if unknown := [label for label in given if label not in expected]:
+        fault = str(no_such_column(unknown[0], names))
+    elif values.index.has_duplicates:
+        fault = f"It has {values.index[values.index.duplicated()].tolist()[0]!r} twice."
+    elif absent := [name for name in names if name not in values.index]:
+        fault = f"It lacks {absent[0]!r}."
+    else:
         return values.reindex(names)
-    return values
+    raise ValueError(f"{subject} is matched to the columns by name. {fault} Pass .to_numpy() to go by order.")
 
 
 def no_such_column(name: Any, columns: Iterable) -> ValueError:
     by_lower_case = {str(column).lower(): column for column in columns}
     nearest = get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0)
-    return ValueError(f"There is no column {name!r}; the nearest is {by_lower_case[nearest[0]]!r}.")
+    hint = f"; the nearest is {by_lower_case[nearest[0]]!r}" if nearest else ""
+    return ValueError(f"There is no column {name!r}{hint}.")
 
 
 def locate(rows: pd.Index, position: Any) -> str:
@@ -75,27 +82,42 @@ def require_width(table: Table, width: int) -> None:
         raise ValueError(f"X has {table.shape[1]} columns, but {width} are expected.")
 
 
-def require_finite(matrix: np.ndarray, names: Sequence | pd.Index, rows: pd.Index) -> None:
-    with np.errstate(all="ignore"):
-        if np.isfinite(matrix.sum()):
-            return
-    finite = np.isfinite(matrix)
-    if not finite.all():
-        row, column = np.unravel_index(finite.argmin(), matrix.shape)
+def require_room(label: Any, n_rows: int, width: int) -> None:
+    """Dummy columns are stored densely, so a factor of very many levels would exhaust the memory."""
+    if width > _FEW_COLUMNS and n_rows * width > _MOST_ENTRIES:
+        raise ValueError(
+            f"{label!r} has too many levels: its {width:,} columns on {n_rows:,} rows would take "
+            f"{8e-9 * n_rows * width:,.1f} GB. Merge its rare levels, or leave it out."
+        )
+
+
+def all_finite(matrix: np.ndarray) -> bool:
+    with np.errstate(all="ignore"):  # the sum needs no array of flags, but may overflow
+        return bool(np.isfinite(matrix.sum()) or np.isfinite(matrix).all())
+
+
+def require_finite(
+    matrix: np.ndarray, names: Sequence | pd.Index, rows: pd.Index, allow_gaps: bool = False
+) -> None:
+    if all_finite(matrix):
+        return
+    faulty = np.isinf(matrix) if allow_gaps else ~np.isfinite(matrix)
+    if faulty.any():
+        row, column = np.unravel_index(faulty.argmax(), matrix.shape)
         fault = "a missing value (NaN)" if np.isnan(matrix[row, column]) else "an infinite value (inf)"
         raise ValueError(f"Column {list(names)[column]!r} has {fault} at {locate(rows, row)}.")
 
 
-def require_complete(column: pd.Series) -> None:
+def require_complete(column: pd.Series, remedy: str = "") -> None:
     missing = column.isna().to_numpy()
     if missing.any():
         place = locate(column.index, missing.argmax())
-        raise ValueError(f"Column {column.name!r} has a missing value (NaN) at {place}.")
+        raise ValueError(f"Column {column.name!r} has a missing value (NaN) at {place}. {remedy}".strip())
 
 
 def holds_numbers(column: pd.Series) -> bool:
     if column.dtype == object:
-        return all(issubclass(kind, NUMBER_TYPES) for kind in set(map(type, column.to_numpy())))
+        return all(issubclass(kind, NUMBER_TYPES) for kind in set(map(type, column.dropna().to_numpy())))
     return column.dtype.kind in NUMERIC_KINDS
 
 
@@ -104,18 +126,36 @@ def positions_of_other_dtypes(frame: pd.DataFrame) -> list[int]:
     return [position for position, dtype in enumerate(frame.dtypes) if dtype.kind not in NUMERIC_KINDS]
 
 
-def numbers(frame: pd.DataFrame) -> np.ndarray:
-    """The frame as a finite float64 matrix."""
-    for position in positions_of_other_dtypes(frame):
-        column = frame.iloc[:, position]
-        require_complete(column)
-        if not holds_numbers(column.astype(object)):
-            faulty = pd.to_numeric(column.astype(str), errors="coerce").isna()
+def numbers(frame: pd.DataFrame, allow_gaps: bool = False) -> Floats:
+    """The frame as a float64 matrix, which is finite but for the NaN of any allowed gaps."""
+    others = positions_of_other_dtypes(frame)
+    if others:
+        frame = frame.copy(deep=False)
+    for position in others:
+        column = frame.iloc[:, position].astype(object)
+        if not holds_numbers(column):
+            present = column.dropna()
+            faulty = pd.to_numeric(present.astype(str), errors="coerce").isna()
             raise ValueError(
-                f"Column {column.name!r} must hold numbers, but has {first_where(column, faulty)}."
+                f"Column {column.name!r} must hold numbers, but has {first_where(present, faulty)}."
             )
+        frame.isetitem(position, column.to_numpy(dtype=np.float64, na_value=np.nan))
     # astype turns pd.NA into NaN, but is slow on a wide frame.
     nullable = not all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes))
     matrix = (frame.astype(np.float64) if nullable else frame).to_numpy(dtype=np.float64)
-    require_finite(matrix, frame.columns, frame.index)
+    require_finite(matrix, frame.columns, frame.index, allow_gaps)
     return matrix
+
+
+def epsilons(table: Table) -> Floats:
+    """For each column, the machine epsilon of its type if that is a short float, or else float64's."""
+    if isinstance(table, np.ndarray):
+        return np.full(table.shape[1], _epsilon(table.dtype))
+    return np.array([_epsilon(dtype) for dtype in table.dtypes])
+
+
+def _epsilon(dtype: Any) -> float:
+    if dtype.kind != "f":
+        return DOUBLE_EPSILON
+    stored = dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype
+    return _SHORT_EPSILONS.get(stored.itemsize, DOUBLE_EPSILON)

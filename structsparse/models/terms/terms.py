@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .columns import ArrayEncoder, FrameEncoder
+from ...arrays import Floats, Ints, Mask
+from .columns import ColumnEncoder
 from .formula import FormulaEncoder
 from .table import Table, in_order_of
 
@@ -20,49 +21,81 @@ class Terms:
     The encoder's sources are the input columns or the formula's terms; `groups` joins several into one term.
     """
 
-    encoder: ArrayEncoder | FormulaEncoder
+    encoder: ColumnEncoder | FormulaEncoder
     labels: list
-    term_of_source: np.ndarray
+    term_of_source: Ints
 
     @classmethod
     def learn(
-        cls, table: Table, formula: str | None = None, groups: Iterable | None = None
-    ) -> tuple[Self, np.ndarray]:
-        """The encoder and the matrix for a table from `as_table`."""
-        encoder: ArrayEncoder | FormulaEncoder
+        cls,
+        table: Table,
+        formula: str | None = None,
+        groups: Iterable | None = None,
+        *,
+        weights: Floats | None = None,
+        impute: bool = False,
+        intercept: bool = True,
+    ) -> tuple[Self, Floats]:
+        """The encoder and the matrix for a table from `as_table`.
+
+        Knots, centres and the averages that fill gaps are learnt from the rows of positive weight.
+        Without an intercept, a factor keeps a column for its reference level.
+        """
+        if table.shape[1] == 0:
+            raise ValueError(f"X has shape {table.shape}; at least one column is required.")
+        encoder: ColumnEncoder | FormulaEncoder
         if formula is None:
-            encoder = FrameEncoder(table) if isinstance(table, pd.DataFrame) else ArrayEncoder(table.shape[1])
-            matrix = encoder.matrix(table)
+            encoder = ColumnEncoder(table, impute, intercept)
         elif groups is not None:
             raise ValueError("Give either formula or groups: each term of a formula is already one group.")
         elif isinstance(table, pd.DataFrame):
-            encoder = FormulaEncoder(formula, table.columns)
-            matrix = encoder.learn(table)
+            encoder = FormulaEncoder(formula, table.columns, impute, intercept)
         else:
-            raise ValueError("A formula needs X to be a pandas DataFrame, whose columns have names.")
+            raise ValueError("A formula needs X to be a data frame, such as a DataFrame with named columns.")
+        matrix = encoder.learn(table, np.ones(len(table)) if weights is None else weights)
         if groups is None:
             return cls(encoder, encoder.sources, np.arange(len(encoder.sources), dtype=np.int64)), matrix
         if isinstance(table, pd.DataFrame):
-            groups = in_order_of(groups, table.columns)
+            groups = in_order_of(groups, table.columns, "groups")
         return cls(encoder, *_index_groups(groups, table.shape[1])), matrix
 
-    def relearn(self, training_rows: Table) -> tuple[Self, np.ndarray]:
-        """The same columns and levels, with knots, centres and scales learnt from these rows alone."""
-        encoder, matrix = self.encoder.relearn(training_rows)
-        return replace(self, encoder=encoder), matrix
+    def relearn(
+        self, table: Table, matrix: Floats, codes: dict[Any, Ints], weights: Floats
+    ) -> tuple[Self, Floats]:
+        """The encoder and the matrix of a fold, whose held-out rows have a weight of zero.
 
-    def matrix(self, table: Table) -> np.ndarray:
+        `matrix` and `codes` are this encoder's for the whole table. The columns stay the same, and only
+        those that depend on the training rows are computed again. If none does, nothing is copied.
+        """
+        encoder, matrix = self.encoder.relearn(table, matrix, codes, weights)
+        return self if encoder is self.encoder else replace(self, encoder=encoder), matrix
+
+    def matrix(self, table: Table) -> Floats:
         return self.encoder.matrix(table)
 
-    def only(self, labels: list) -> Self:
-        """An encoder that is right for these terms, even on rows where another term is not defined."""
-        if not isinstance(self.encoder, FormulaEncoder):
-            return self
-        return replace(self, encoder=self.encoder.only(labels))
+    def offset(self, table: Table) -> Floats:
+        """The sum of the formula's `offset()` terms, or zeros."""
+        return (
+            self.encoder.offset(table) if isinstance(self.encoder, FormulaEncoder) else np.zeros(len(table))
+        )
+
+    def level_codes(self, table: Table) -> dict[Any, Ints]:
+        """Each row's level of each factor, which `relearn` takes so that no fold reads the text again."""
+        return self.encoder.level_codes(table)
+
+    def only(self, columns: Mask | Ints) -> Self:
+        """An encoder that is right for these matrix columns, and reads no more of a frame than they need."""
+        wanted = np.zeros(len(self.term_of_source), dtype=bool)
+        wanted[np.repeat(np.arange(len(wanted)), self.encoder.widths)[columns]] = True
+        return replace(self, encoder=self.encoder.only(wanted))
 
     def frame(self, table: Table) -> pd.DataFrame:
-        """The table under the column names of training."""
+        """The input columns that `matrix` reads, under their names in training."""
         return self.encoder.frame(table)
+
+    def reads_by_name(self, table: Table) -> bool:
+        """Whether both this table and that of training are frames. Otherwise columns go by position."""
+        return self.encoder.by_name and isinstance(table, pd.DataFrame)
 
     def inputs(self, label: Any) -> list:
         """The input columns that a term reads."""
@@ -70,13 +103,18 @@ class Terms:
 
     @property
     def levels(self) -> dict[Any, list]:
-        """The levels of each input column that is a factor, the reference first."""
+        """The levels of each input column that is a factor: the reference first, and None for gaps."""
         return self.encoder.levels
 
     @property
     def learns_from_rows(self) -> bool:
-        """False when `relearn` would only give some rows of this encoder's matrix."""
+        """False if `relearn` changes no row but the held-out ones of a level that the fold lacks."""
         return self.encoder.learns_from_rows
+
+    @property
+    def precision(self) -> Floats:
+        """For each matrix column, the machine epsilon of the type that its training data came in."""
+        return self.encoder.precision
 
     @cached_property
     def term_of_column(self) -> np.ndarray:
