@@ -173,7 +173,12 @@ def test_prediction_needs_only_the_columns_in_use(table, estimator, options):
 
 
 @pytest.mark.parametrize(
-    "levels", [[f"z{95600 + k}" for k in range(70)], [f"{5 * k}-{5 * k + 4}" for k in range(15)]]
+    "levels",
+    [
+        [f"z{95600 + k}" for k in range(70)],
+        [f"{5 * k}-{5 * k + 4}" for k in range(15)],
+        ["4", "6", "8", "rotary"],
+    ],
 )
 def test_codes_and_bands_are_ordinary_factors(levels):
     X = pd.DataFrame({"f": np.resize(levels, 100)})
@@ -183,6 +188,8 @@ def test_codes_and_bands_are_ordinary_factors(levels):
 def test_identifiers_and_dates_are_still_noticed():
     with pytest.raises(ValueError, match="identifier"):
         imputing().fit(pd.DataFrame({"f": [f"id{k}" for k in range(50)]}), np.arange(50))
+    with pytest.raises(ValueError, match="looks numeric, but has the text 'n/a'"):
+        imputing().fit(pd.DataFrame({"f": ["n/a", *map(str, range(19))] * 5}), np.arange(100))
     with pytest.warns(UserWarning, match="Convert it to numbers"):
         imputing().fit(pd.DataFrame({"f": [f"{1 + k % 20}/3/2024" for k in range(60)]}), np.arange(60))
 

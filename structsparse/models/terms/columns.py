@@ -123,7 +123,7 @@ class ColumnEncoder:
             table = self.frame(table)
         else:
             require_width(table, len(self.sources))
-        if not self.impute:
+        if not self.impute and isinstance(table, pd.DataFrame):
             require_no_gaps(table)
         return table
 
@@ -131,7 +131,10 @@ class ColumnEncoder:
         if isinstance(table, pd.DataFrame):
             return numbers(table.loc[:, self.is_number[self.wanted]] if self.factors else table, self.impute)
         values = np.asarray(table, dtype=np.float64)
-        require_finite(values, self.columns, pd.RangeIndex(len(values)), self.impute)
+        if not all_finite(values):  # one pass, for the usual array that has no fault
+            if not self.impute:
+                require_no_gaps(pd.DataFrame(values, copy=False))
+            require_finite(values, self.columns, pd.RangeIndex(len(values)), allow_gaps=True)
         return values
 
     def _assemble(self, values: Floats, codes: dict[Any, Ints]) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Floats
-from .table import Table, all_finite, locate
+from .table import locate
 
 _MOST_LISTED = 100
 
@@ -14,10 +14,7 @@ def gap_name(name: object) -> str:
     return f"{name}[<missing>]"
 
 
-def require_no_gaps(table: Table) -> None:
-    if isinstance(table, np.ndarray) and all_finite(table):
-        return
-    frame = pd.DataFrame(table, copy=False)
+def require_no_gaps(frame: pd.DataFrame) -> None:
     gaps = frame.isna().to_numpy(dtype=bool)
     if not gaps.any():
         return

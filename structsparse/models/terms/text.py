@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 
 import pandas as pd
 
@@ -11,6 +12,8 @@ _LOOKS_NUMERIC = re.compile(r"[-+\u2212<>$€£\s]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?
 _DATE_OR_TIME = re.compile(r"\d+([-/. ])\w+\1\d+.*|\d+:\d\d.*")
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s*([^\d\s.,]+)")
 _FEW_LEVELS = 5
+_MOST_GRADES = 10
+_ROWS_PER_GRADE = 5
 _MANY_LEVELS = 50
 _MANY_MEASUREMENTS = 10
 # Levels per row that mark an identifier. Under imputation a new level is no error, so more are tolerable.
@@ -27,7 +30,8 @@ def require_plain_text(column: pd.Series, levels: list, impute: bool) -> None:
             f"{subject} holds {type(others[0]).__name__} values, such as {others[0]}. "
             f"Convert it to real numbers (dates to days, say) or leave it out. {_OPT_IN}"
         )
-    if numeric := [level for level in levels if _LOOKS_NUMERIC.fullmatch(str(level))]:
+    numeric = [level for level in levels if _LOOKS_NUMERIC.fullmatch(str(level))]
+    if numeric and not (impute and _are_grades(column, levels)):
         present = column.dropna()
         looks_numeric = present.isin(numeric)
         if max(looks_numeric.mean(), len(numeric) / len(levels)) > 0.5:
@@ -44,6 +48,12 @@ def require_plain_text(column: pd.Series, levels: list, impute: bool) -> None:
             f"{subject} looks like an identifier: {len(levels)} different values in {len(column)} rows, "
             f"such as {levels[0]!r}. Leave it out. {_OPT_IN}"
         )
+
+
+def _are_grades(column: pd.Series, levels: list) -> bool:
+    """A few texts that each recur, such as 4, 6, 8 and rotary for cylinders, lose nothing as a factor."""
+    few = len(levels) <= min(_MOST_GRADES, column.count() / _ROWS_PER_GRADE)
+    return few and all(isinstance(level, str) for level in levels)
 
 
 def warn_of_many_levels(column: pd.Series, levels: list, impute: bool) -> None:
@@ -63,6 +73,6 @@ def warn_of_many_levels(column: pd.Series, levels: list, impute: bool) -> None:
 def _count_measurements(levels: list) -> int:
     """The levels that are dates, or numbers with one and the same unit. Bands such as 20-24 are neither."""
     texts = [str(level).strip() for level in levels]
-    units = pd.Series([found[1] for text in texts if (found := _WITH_UNIT.fullmatch(text))], dtype=object)
+    units = Counter(found[1] for text in texts if (found := _WITH_UNIT.fullmatch(text)))
     dates = sum(bool(_DATE_OR_TIME.fullmatch(text)) for text in texts)
-    return max([dates, *units.value_counts()]) if len(units) else dates
+    return max([dates, *units.values()])
