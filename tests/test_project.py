@@ -14,7 +14,18 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if BLOCK.search(page.read_text("utf-8"))
 ]
-LAYERS = ["arrays", "penalties", "solvers", "models", "harness", "plots", "theory", "simulations", "cli"]
+LAYERS = [
+    "arrays",
+    "penalties",
+    "kernels",
+    "solvers",
+    "models",
+    "harness",
+    "plots",
+    "theory",
+    "simulations",
+    "cli",
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

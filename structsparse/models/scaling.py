@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ints, spans, starts_of
+from ..kernels.gather import gather
+from ..kernels.whiten import whiten
 from ..solvers.designs import centre
-from ..solvers.kernels.gather import gather
-from ..solvers.kernels.whiten import whiten
 from .sample import Sample
 
 _CHUNK_ENTRIES = 60_000  # stays in cache

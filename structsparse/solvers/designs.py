@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, block_norms, spans
+from ..kernels.gather import subtract_means
 from ..penalties.layout import MAIN, Layout
-from .kernels.gather import subtract_means
 from .records import Point
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Singles
-from ..kernels.block_steps import compare
+from ...kernels.block_steps import compare
 
 
 class Operands(NamedTuple):

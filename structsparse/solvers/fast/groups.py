@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...arrays import Floats, Ints, block_norms, spans
+from ...kernels import blocks, group_checks
+from ...kernels.folded import to_slopes
+from ...kernels.linear import accumulate, correlate
 from ...penalties.group import Fold, GroupPenalty
 from ..designs import Design
-from ..kernels import blocks, group_checks
-from ..kernels.folded import to_slopes
-from ..kernels.linear import accumulate, correlate
 from ..losses import Loss
 from ..records import Point, Solution
 from .compress import compress, cross_products

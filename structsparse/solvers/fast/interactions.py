@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, positions
+from ...kernels.columns import combine, project
+from ...kernels.fista import fista
 from ...penalties.base import NormSum
 from ...penalties.group import CONVEX
 from ...penalties.hierarchical_scad import HierarchicalSCAD
 from ..designs import InteractionDesign
-from ..kernels.columns import combine, project
-from ..kernels.fista import fista
 from ..losses import Loss
 from ..records import Point
 from ..unpenalised import newton_step

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from ...arrays import Floats
-from ..kernels.linear import accumulate, correlate
+from ...kernels.linear import accumulate, correlate
 from .groups import GroupSolver
 
 LARGE_DESIGN = 2**21  # entries

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...kernels.overlapping import Ascent, carry_over, reweight, shrink
 from ...penalties.base import NormSum
 from ...penalties.group import CONVEX, Fold
 from ..designs import InteractionDesign
-from ..kernels.overlapping import Ascent, carry_over, reweight, shrink
 from .working_set import WORK_PER_CALL
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, Singles, block_norms
+from ...kernels.products import harvest, pair_gradients, weigh_and_split
 from ...penalties.layout import product_keys
 from ..designs import InteractionDesign
-from ..kernels.products import harvest, pair_gradients, weigh_and_split
 from ..records import TooLargeError
 from .working_set import WORK_PER_CALL
 

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Floats, Ints, Mask, Singles, block_norms, positions, spans, starts_of
+from ...kernels.columns import Columns, form
 from ...penalties.base import NormSum
 from ...penalties.layout import MAIN
 from ..designs import InteractionDesign, centre
-from ..kernels.columns import Columns, form
 from ..losses import Loss
 from ..records import Point, TooLargeError
 from .compress import compress, cross_products

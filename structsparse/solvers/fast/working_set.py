@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...kernels.linear import extrapolate, term_norms
 from ...penalties.group import CONVEX, Fold
-from ..kernels.linear import extrapolate, term_norms
 from ..losses import Loss
 from ..records import Certificate, Point, Solution
 from ..unpenalised import diverges

@@ -6,7 +6,7 @@ curvature is applied in single precision, so rounding scales with the step and n
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints, Singles
 from .anderson import mixing_weights
 from .block_steps import bound_block, shrink_block
 from .folded import height

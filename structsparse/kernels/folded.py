@@ -1,6 +1,6 @@
 """The lasso, SCAD and MCP functions of a norm t at level lam, in the form of `penalties.group.Fold`."""
 
-from ...arrays import Floats
+from ..arrays import Floats
 from .jit import helper, kernel
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ..arrays import Floats, Ints
 from .jit import helper, kernel
 
 _STRETCH = 1024  # observations, over which the vector and the left factor stay in the first cache

@@ -7,7 +7,7 @@ Solving N = ||scale * x||_q in log N treats all magnitudes alike.
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ..arrays import Floats, Ints
 from .jit import helper
 from .projections import power, power_root
 

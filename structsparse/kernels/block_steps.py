@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Floats, Singles
+from ..arrays import Floats, Singles
 from .folded import slope
 from .jit import helper, kernel
 from .linear import norm

@@ -1,6 +1,6 @@
 """Anderson extrapolation of a slowly converging iteration."""
 
-from ...arrays import Floats
+from ..arrays import Floats
 from .jit import helper
 
 

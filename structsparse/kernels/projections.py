@@ -7,7 +7,7 @@ sum (z - y)^2 / (2 s) + radius * norm(z). Then (y - z) / s is the projection of 
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ..arrays import Floats, Mask
 from .jit import helper
 
 _MAX_STEPS = 100

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Mask, Singles
+from ..arrays import Floats, Ints, Mask, Singles
 from .folded import height, slope
 from .jit import kernel
 from .linear import listed_dots, norm

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints, Singles
 from .jit import kernel
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...penalties.table import GroupTable
+from ..arrays import Floats, Ints
+from ..penalties.table import GroupTable
 from .columns import Columns, combine, project
 from .jit import kernel
 from .linear import add_row, norm

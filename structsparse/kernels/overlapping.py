@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Mask
-from ...penalties.table import MAIN_OR_SUM, GroupTable
+from ..arrays import Floats, Ints, Mask
+from ..penalties.table import MAIN_OR_SUM, GroupTable
 from .folded import height, slope
 from .jit import helper, kernel
 from .multipliers import solve_norms
