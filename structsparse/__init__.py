@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 __all__ = ["GroupClassifier", "GroupRegressor", "InteractionClassifier", "InteractionRegressor", "verify"]
 
 if TYPE_CHECKING:
-    from .harness import verify
+    from .harness.verify import verify
     from .models.estimators import (
         GroupClassifier,
         GroupRegressor,
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 else:
     # The libraries take seconds to import, which the command line's help and usage errors must not wait for.
     def __getattr__(name: str) -> object:
-        if name == "penalties":
-            return import_module(".penalties", __name__)
+        if name in ("losses", "penalties"):
+            return import_module(f".{name}", __name__)
         if name in __all__:
             return getattr(
                 import_module(".harness" if name == "verify" else ".models.estimators", __name__), name

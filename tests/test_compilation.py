@@ -82,7 +82,7 @@ def test_kernels_import_only_watched_files():
         for node in ast.walk(ast.parse(file.read_text()))
         if isinstance(node, ast.ImportFrom) and node.level > 1
     }
-    assert imported == {"arrays", "penalties.table"}  # from the first, only annotations
+    assert imported == {"arrays", "penalties.table", "tuning"}  # from the first, only annotations
 
 
 def test_two_processes_compile_at_once(copy):

@@ -1,15 +1,25 @@
 """The harness passes right answers, and catches wrong ones."""
 
+import sys
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
+from numba.extending import is_jitted
 from scipy.linalg import hadamard
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, verify
+from structsparse.designs import scaling
+from structsparse.designs.screening import ProductScreen
 from structsparse.harness.sweep import SUITES, sweep
-from structsparse.penalties import CAP, GroupSCAD, HierarchicalSCAD
-from structsparse.penalties.group import Fold
+from structsparse.kernels import blocks, group_checks, linear
+from structsparse.losses import Poisson
+from structsparse.penalties import CAP, GroupSCAD, HierarchicalSCAD, HierNet, SparseGroupLasso
+from structsparse.penalties.shape import Spline
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -41,15 +51,16 @@ def test_planted_faults(penalty, fault, grouped):
 
 class WrongTable(CAP):
     def table(self, layout):
-        return super().table(layout)._replace(weight=1.01)
+        table = super().table(layout)
+        return table._replace(weight=1.01 * table.weight)
 
 
-class WrongFold(GroupSCAD):
-    fold = Fold(1.0, 1 / 3)
+class WrongSpline(GroupSCAD):
+    spline = Spline(1.0, 1 / 3)
 
 
 @pytest.mark.parametrize(
-    "model", [InteractionRegressor(WrongTable(), alpha=0.1), GroupRegressor(WrongFold(), alpha=0.35)]
+    "model", [InteractionRegressor(WrongTable(), alpha=0.1), GroupRegressor(WrongSpline(), alpha=0.35)]
 )
 def test_a_slip_that_the_certificate_shares_is_caught(model, products):
     assert model.fit(*products).certificate_.converged
@@ -140,3 +151,136 @@ def test_weights_must_be_passed_again(products):
     with pytest.raises(ValueError, match="sample_weight"):
         verify(model, X, y)
     assert verify(model, X, y, sample_weight=weights).passed
+
+
+def test_a_fault_in_the_screen_is_caught(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 60))
+    y = X[:, 0] + X[:, 1] + X[:, 40] * X[:, 50] + 0.3 * rng.standard_normal(200)
+    model = InteractionRegressor(alpha=0.15)
+    assert (40, 50) in model.fit(X, y).selected_ and verify(model, X, y).passed
+    monkeypatch.setattr(ProductScreen, "_unlisted", lambda *_: iter(()))
+    assert model.fit(X, y).certificate_.converged
+    report = verify(model, X, y)
+    assert report.verdict == "not optimal" and report.kkt > 0.1 and report.objective_gap > 0.1
+
+
+@pytest.mark.parametrize("estimator", [GroupRegressor, InteractionRegressor])
+@pytest.mark.parametrize("fault", ["order", "centre", "divisor"])
+def test_a_fault_in_the_scaling_is_caught(estimator, fault, products, monkeypatch):
+    gather, centre, whiten = scaling.gather, scaling.centre, scaling.whiten
+    name, faulty = {
+        "order": ("gather", lambda X, *rest: gather(X.T.reshape(X.shape), *rest)),
+        "centre": ("centre", lambda *arguments: 1.01 * centre(*arguments)),
+        "divisor": ("whiten", lambda columns, weights, *rest: whiten(columns, weights * 120 / 119, *rest)),
+    }[fault]
+    monkeypatch.setattr(scaling, name, faulty)
+    model = estimator(alpha=0.2).fit(*products)
+    assert model.certificate_.converged
+    assert verify(model, *products).verdict == "not optimal"
+
+
+@pytest.mark.parametrize("fault", ["scores", "screen"])
+def test_a_fault_in_a_kernel_is_caught(fault, monkeypatch):
+    def correlate(*arguments):
+        linear.correlate(*arguments)
+        arguments[-1][:] *= 1.02
+
+    if fault == "scores":
+        monkeypatch.setattr("structsparse.solvers.fast.block_descent.correlate", correlate)
+    else:
+        monkeypatch.setattr(group_checks, "screen", lambda *_: 0.0)
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 1500))
+    y = X[:, :3].sum(axis=1) + rng.standard_normal(100)
+    with warnings.catch_warnings(action="ignore"):
+        model = GroupRegressor("lasso", alpha=0.25).fit(X, y)
+    assert verify(model, X, y).verdict == "not optimal"
+
+
+def test_a_slip_in_a_losss_derivative_is_caught(products):
+    class Slipped(Poisson):
+        def derivative(self, eta):
+            return self.mean(eta) - 1.001 * self.y
+
+        def pointwise(self, eta):
+            return self.mean(eta) - 1.001 * self.y * eta + 10
+
+    X, y = products[0], np.abs(products[1]).round()
+    model = GroupRegressor("lasso", family=Slipped(), alpha=0.05).fit(X, y)
+    assert model.certificate_.converged and not verify(model, X, y).passed
+
+
+@pytest.mark.parametrize(
+    ("model", "p"),
+    [
+        (GroupRegressor(alpha=0.3), 1200),
+        (GroupClassifier(alphas=5, refit=True), 8),
+        (GroupRegressor(SparseGroupLasso(0.5), alpha=0.2, groups=np.arange(1200) // 4), 1200),
+        (InteractionRegressor(HierarchicalSCAD(CAP()), alpha=0.2), 6),
+        (InteractionRegressor(HierNet(strong=False), alpha=0.2), 60),
+    ],
+    ids=["scad", "refit", "sparse groups", "hierarchical scad", "weak"],
+)
+def test_verify_and_the_conic_solver_run_no_kernel(model, p, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, p))
+    y = X[:, 0] + X[:, 1] + X[:, 0] * X[:, 1] + rng.standard_normal(150)
+    y = y > 0 if isinstance(model, GroupClassifier) else y
+    model.fit(X, y)
+    for name, module in list(sys.modules.items()):
+        # A conic fit shares the scaling of the estimators.
+        if name.startswith("structsparse.") and module is not scaling:
+            for attribute in [attribute for attribute, value in vars(module).items() if is_jitted(value)]:
+                monkeypatch.setattr(module, attribute, None)
+    assert blocks.descend is None
+    if p < 10:
+        assert clone(model).set_params(solver="conic").fit(X, y).selected_ == model.selected_
+    for attribute in ("gather", "subtract_means", "whiten"):
+        monkeypatch.setattr(scaling, attribute, None)
+    assert verify(model, X, y).passed
+
+
+def test_the_alpha_that_is_judged(grouped):
+    X, y, _ = grouped
+    model, theirs = (GroupRegressor("lasso", alpha=alpha).fit(X, y) for alpha in (0.5, 0.1))
+    model.set_params(alpha=0.1)
+    report = verify(model, X, y, coef=theirs.coef_)
+    assert (report.passed, report.alpha) == (True, 0.1)
+    assert not verify(model, X, y, coef=model.coef_).passed
+    own = verify(model.set_params(penalty="mcp", standardize=False), X, y)
+    assert (own.verdict, own.alpha) == ("optimal", 0.5)
+    assert all(words in str(own) for words in ("0.5", "GroupLasso()", "orthonormalised", "all 18 terms"))
+
+
+def test_a_coefficient_that_changes_no_prediction_still_pays_its_penalty(grouped):
+    X, y = np.c_[grouped[0], np.ones(80)], grouped[1]
+    model = GroupRegressor("lasso", alpha=0.2, standardize=False).fit(X, y)
+    assert verify(model, X, y, coef=model.coef_).passed
+    assert not verify(model, X, y, coef=model.coef_ + (np.arange(19) == 18)).passed
+
+
+@pytest.mark.parametrize("solver", ["fast", "conic"])
+@pytest.mark.parametrize("seed", range(4))
+def test_one_column_in_two_units_leads_to_no_saddle(seed, solver):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((100, 4))
+    X, y = np.c_[X, 2.54 * X[:, 0]], X[:, 0] + X[:, 1] + X[:, 0] * X[:, 1] + 0.5 * rng.standard_normal(100)
+    for model in InteractionRegressor(HierarchicalSCAD(CAP()), alpha=0.2), GroupRegressor(alpha=0.25):
+        report = verify(model.set_params(solver=solver).fit(X, y), X, y)
+        assert report.passed, report
+        assert (0 in model.selected_) != (4 in model.selected_)
+    model = InteractionRegressor(HierarchicalSCAD(CAP()), alphas=np.geomspace(1, 0.2, 12))
+    path = model.path(X, y)
+    answer = {"coef": path.coefs[-1], "interaction_coef": path.interaction_coefs[-1]}
+    assert verify(model.set_params(alpha=0.2), X, y, **answer).passed
+
+
+def test_no_fit_is_certified_beside_a_large_gap(products):
+    # The tiny weight makes alpha_max so large that any residual is small beside it.
+    model = GroupRegressor("lasso", alpha=0.05, group_weights={0: 1e-9}, max_iter=2)
+    with pytest.warns(ConvergenceWarning, match="duality gap"):
+        model.fit(*products)
+    assert not model.certificate_.converged and model.certificate_.kkt < 1e-7 < 1e-4 < model.certificate_.gap
+    path = model.set_params(alphas=[0.1, 0.05], max_iter=100_000).path(*products)
+    assert all(certificate.converged and certificate.gap <= 1e-4 for certificate in path.certificates)

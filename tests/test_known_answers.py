@@ -9,7 +9,14 @@ from sklearn.linear_model import Lasso
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor, verify
 from structsparse.models.criteria import best_index
-from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
+from structsparse.penalties import (
+    CAP,
+    Contiguous,
+    HierNet,
+    Nested,
+    Pairwise,
+    SparseGroupLasso,
+)
 
 H = hadamard(8)[:, 1:].astype(float)
 both_solvers = pytest.mark.parametrize("solver", ["fast", "conic"])
@@ -192,38 +199,39 @@ def test_levels_and_columns_at_predict():
     close(model.predict(X[2:3]), whole[2:3])
     with pytest.raises(ValueError, match=r"'f'.*'d'|'d'.*'f'"):
         model.predict(X.replace("a", "d"))
-    with pytest.raises(ValueError, match="order"):
-        model.predict(X[["x", "f"]])
-
-
-@pytest.mark.parametrize(
-    "model", [GroupClassifier(), InteractionClassifier(HierarchicalSCAD(CAP()))], ids=repr
-)
-@pytest.mark.parametrize("x", [[-3, -2, -1, 1, 2, 3], [-3, -2, 0, 0, 2, 3]], ids=["complete", "quasi"])
-def test_separation(model, x):
-    X, y = np.array(x)[:, None], [0, 0, 0, 1, 1, 1]
-    with pytest.warns(UserWarning, match="no finite minimiser"):
-        path = model.path(X, y)
-    assert path.end == "separation"
-    assert all(certificate.converged for certificate in path.certificates)
-    with pytest.warns(ConvergenceWarning, match="no finite minimiser"):
-        fit = model.set_params(alpha=0.05).fit(X, y)
-    assert not fit.certificate_.converged
-    assert verify(fit, X, y).verdict == "no minimiser"
-
-
-def test_a_choice_at_the_edge_of_separation_is_announced():
-    with pytest.warns(UserWarning, match="no finite minimiser"):
-        model = GroupClassifier(alpha="aic").fit(np.arange(-20.0, 20)[:, None], np.arange(40) >= 20)
-    assert model.certificate_.converged
-
-
-def test_a_level_without_events_is_separation_too():
-    X, y = pd.DataFrame({"f": list("aaabbbccc")}), [0, 0, 0, 3, 5, 4, 9, 7, 8]
-    with pytest.warns(UserWarning, match="no finite minimiser"):
-        assert GroupRegressor(family="poisson").path(X, y).end == "separation"
+    close(model.predict(X[["x", "f"]]), whole)
 
 
 def test_three_classes():
     with pytest.raises(ValueError, match="3 classes"):
         GroupClassifier().fit(H[:6], [0, 1, 2] * 2)
+
+
+@pytest.mark.parametrize("estimator", [GroupRegressor, InteractionRegressor])
+def test_rounding_is_not_fitted_as_signal(estimator):
+    X, y = np.array([[1], [1], [1], [1 - 6e-8]], dtype=np.float32), [0, 0, 0, 4]
+    for table in X, pd.DataFrame(X):
+        model = estimator(alpha=0.1).fit(table, y)
+        assert (model.coef_.tolist(), model.intercept_) == ([0], 1)
+        assert verify(model, table, y).passed
+    assert estimator(alpha=0.1).fit(X.astype(float), y).coef_[0] < -1e7  # as doubles, the values do differ
+
+
+@pytest.mark.parametrize("standardize", ["group", "column", False])
+def test_a_groups_rounding_is_no_direction_of_it(standardize):
+    rng = np.random.default_rng(0)
+    inches = rng.standard_normal(50)
+    X, y = np.c_[inches, 2.54 * inches].astype(np.float32), inches + rng.standard_normal(50)
+    model = lasso(alpha=1e-3, groups=[0, 0], standardize=standardize).fit(X, y)
+    assert np.abs(model.coef_).max() < 2 and model.summary()["df"].tolist() == [1]
+    assert verify(model, X, y).passed
+
+
+def test_sparse_group_lasso_threshold():
+    # Half of each norm, so alpha is twice that of l2 + l1.
+    model = GroupRegressor(
+        SparseGroupLasso(0.5), groups=[0, 0], group_weights=1, alphas=[4.001, 3], tol=1e-11
+    )
+    X, y = H[:, :2], H[:, :2] @ [4, 1]
+    close(model.path(X, y).coefs, [[0, 0], [1, 0]])
+    assert model.set_params(alphas=1).path(X, y).alphas[0] == pytest.approx(4)

@@ -1,15 +1,19 @@
 """The shortcuts for many products or many rows, against the conic solver and explicit gradients."""
 
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
 
-from structsparse import InteractionRegressor
-from structsparse.models.paths import Run
+from structsparse import InteractionRegressor, tuning
+from structsparse.designs import ProductDesign
+from structsparse.models.sample import read_sample
+from structsparse.models.standardised import standardised
 from structsparse.penalties import CAP, HierNet
 from structsparse.solvers.conic import refine
-from structsparse.solvers.designs import InteractionDesign
-from structsparse.solvers.fast import interactions, screening, store
-from structsparse.solvers.problem import make_solver
+from structsparse.solvers.fast import FastSolver, store
+from structsparse.solvers.fast.proximal_gradient import ProximalGradient
 from structsparse.solvers.records import Point
 
 
@@ -37,8 +41,7 @@ def assert_path_is_conic(X, y, **options):
     [{}, {"fit_intercept": False, "group_weights": {0: 0, 1: 2}, "groups": np.arange(60) * 9 // 10}],
 )
 def test_a_crowd_of_small_products(monkeypatch, options):
-    monkeypatch.setattr(interactions, "_STIFF_WIDTH", 0)
-    monkeypatch.setattr(interactions, "_FLOOD", 30)
+    monkeypatch.setattr(tuning, "STIFF_COLUMNS", 0)
     assert assert_path_is_conic(*sample(30, 60), **options).interaction_coefs[-1].nnz > 100
 
 
@@ -56,20 +59,21 @@ def test_many_rows(penalty, p):
 
 @pytest.mark.parametrize("size", [1, 2])
 def test_a_screen_from_memory_misses_no_product(monkeypatch, size):
-    monkeypatch.setattr(screening, "_TILE", 90)
+    monkeypatch.setattr(tuning, "TILE_COLUMNS", 90)
     rng, p = np.random.default_rng(0), 240 // size
     rows, start = 3 * rng.standard_normal((240, 50)), np.r_[0, np.arange(p + 1) * size]
-    design = InteractionDesign(rows, start, (rows**2).mean(axis=1), np.ones(p), None, np.zeros(p, dtype=bool))
-    screen, (first, second) = screening.ProductScreen(design), np.triu_indices(p, 1)
-    curve, spare, recalled = rng.standard_normal((5, 50)), rng.uniform(0, 10, p), 0
+    none = np.zeros(p, dtype=bool)
+    design = ProductDesign(rows, start, (rows**2).mean(axis=1), none, np.ones(p), None, none)
+    screen, (first, second) = design.screen(), np.triu_indices(p, 1)
+    curve, surcharge, recalled = rng.standard_normal((5, 50)), rng.uniform(0, 10, p), 0
     for t in np.linspace(0, 0.5, 25):
         residual = t ** np.arange(5) @ curve
         norms = np.linalg.norm(((rows * residual) @ rows.T).reshape(p, size, p, size), axis=(1, 3))
         norms = norms[first, second]
         threshold, latest = np.quantile(norms, 0.995), [id(known) for known in screen._history]
-        keys, bounds = screen.candidates(residual, screen.mains(residual), threshold, spare)
+        keys, bounds = screen.candidates(residual, screen.main_scores(residual), threshold, surcharge)
         recalled += latest == [id(known) for known in screen._history]
-        listed, wanted = np.zeros((p + 1) * p), norms > threshold + spare[first] + spare[second]
+        listed, wanted = np.zeros((p + 1) * p), norms > threshold + surcharge[first] + surcharge[second]
         listed[keys] = bounds
         assert wanted.any()
         assert (listed[(first + 1) * p + second] >= norms * (1 - 1e-12))[wanted].all()
@@ -78,11 +82,11 @@ def test_a_screen_from_memory_misses_no_product(monkeypatch, size):
 
 def test_a_far_too_small_alpha_is_refused_before_the_working_set_grows(monkeypatch):
     monkeypatch.setattr(store, "MAX_ENTRIES", 40 * 400)
-    widths, descend = [], interactions.InteractionSolver._descend
+    widths, descend = [], ProximalGradient.descend
     monkeypatch.setattr(
-        interactions.InteractionSolver,
-        "_descend",
-        lambda solver, *arguments: widths.append(len(solver.coef)) or descend(solver, *arguments),
+        ProximalGradient,
+        "descend",
+        lambda solver, *arguments: widths.append(solver.width) or descend(solver, *arguments),
     )
     with pytest.raises(ValueError, match="the limit is 16,000 entries"):
         InteractionRegressor(alpha=1e-6).fit(*sample(40, 300))
@@ -101,7 +105,24 @@ def test_a_constant_product_counts_towards_the_intercept():
     X[:, 0] = X[:, 1] = np.resize([-1.0, 1.0], 50)
     model = InteractionRegressor(alpha=0.1, standardize=False).fit(X, y)
     assert (0, 1) not in model.selected_
-    problem = Run(model, model._sample(X, y, None, None), 1).basis.problem
+    problem = standardised(model.spec(), read_sample(model.spec(), X, y, None, None)).problem
     point = Point(np.array([4]), np.array([1]), np.array([2.0]), 0.5)  # 2 * x0 * x1 + 0.5
-    assessed = make_solver(problem, False, 1e-7, 100).assess(point, 0.1)
+    assessed = FastSolver(problem, 1e-7, 100).assess(point, 0.1)
     assert assessed.loss == pytest.approx(np.mean((y - y.mean() - 2.5) ** 2) / 2)
+
+
+def test_products_of_large_factors_need_little_memory():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {name: pd.Categorical(rng.integers(size, size=500)) for name, size in (("a", 30), ("b", 50))}
+    )
+    y = rng.standard_normal((30, 50))[X.a.cat.codes, X.b.cat.codes]
+    model = InteractionRegressor(alphas=20, alpha_min_ratio=0.3)
+    model.path(X[:50], y[:50])  # compiles
+    tracemalloc.start()
+    try:
+        path, peak = model.path(X, y), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert path.interaction_coefs[-1].nnz == 29 * 49
+    assert peak < 40e6

@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.utils import get_tags
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, verify
+from structsparse.models.sample import read_sample
 
 pytestmark = pytest.mark.filterwarnings("error")
 FORMULAS = [None, "x + z + f", "bs(x, df=4) + scale(z) + C(f)", "x * f + poly(z, 2)"]
@@ -86,7 +87,7 @@ def test_a_fold_is_a_fit_on_its_own_rows(table, estimator, formula, scoring):
 def test_a_fold_with_nothing_to_learn_shares_the_matrix(table):
     X = table[0].dropna()
     for formula in None, "log(x) + z * f":
-        sample = imputing(formula=formula)._sample(X, X.z, None, None)
+        sample = read_sample(imputing(formula=formula).spec(), X, X.z, None, None)
         assert sample.training(np.arange(40)).matrix is sample.matrix
 
 

@@ -8,6 +8,8 @@ import pytest
 from sklearn.datasets import load_diabetes
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, verify
+from structsparse.losses import Huber
+from structsparse.penalties import SparseGroupLasso
 
 both_solvers = pytest.mark.parametrize("solver", ["fast", "conic"])
 
@@ -58,3 +60,22 @@ def test_hiernet_on_diabetes(shared, solver):
         theirs = np.r_[case["main"], case["interactions"]]
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
         np.testing.assert_array_equal(ours != 0, theirs != 0)
+
+
+@both_solvers
+@pytest.mark.parametrize("name", ["sparse-group-lasso-0.05", "sparse-group-lasso-0.5", "huber-group"])
+def test_sparsegl_and_hrqglas_on_crime_rates(shared, solver, name):
+    case = expected(shared, f"models/{name}")
+    table = pd.read_csv(shared / "data" / case["data"])
+    X, y = table[case["columns"]], table[case["response"][0]]
+    options = (
+        {"penalty": "lasso", "family": Huber(case["delta"])}
+        if "delta" in case
+        else {"penalty": SparseGroupLasso(case["l1_ratio"])}
+    )
+    groups = np.repeat(np.arange(len(case["groups"])), [len(group) for group in case["groups"]])
+    model = GroupRegressor(
+        groups=groups, standardize="column", alphas=case["alphas"], solver=solver, **options
+    )
+    assert np.abs((model.path(X, y).coefs - case["coef"]) * X.std().to_numpy()).max() < 1e-5
+    assert model.set_params(alphas=1).path(X, y).alphas[0] == pytest.approx(case["alpha_max"], rel=1e-7)

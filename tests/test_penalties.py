@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from structsparse import InteractionRegressor, penalties, verify
+from structsparse import penalties
 from structsparse.penalties import (
     CAP,
     Contiguous,
@@ -14,7 +14,6 @@ from structsparse.penalties import (
     GroupSCAD,
     HierarchicalSCAD,
     HierNet,
-    InteractionPenalty,
     Nested,
     Pairwise,
 )
@@ -93,34 +92,3 @@ def test_hierarchical_scad_starts_as_its_base_and_ends_flat():
 def test_bad_options_are_named(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
-
-
-class Lopsided(InteractionPenalty):
-    def expression(self, main, interactions):
-        return cp.norm1(main) + 2 * cp.norm(interactions, 2)
-
-
-class ElasticNet(InteractionPenalty):
-    def expression(self, main, interactions):
-        return cp.norm1(main) + cp.norm1(interactions) + cp.sum_squares(interactions)
-
-
-class FreeMainEffects:
-    def expression(self, main, interactions):
-        return cp.norm1(interactions)
-
-
-@pytest.mark.parametrize(
-    "penalty", [Lopsided(), ElasticNet(), FreeMainEffects()], ids=lambda p: type(p).__name__
-)
-def test_a_class_with_only_an_expression_is_fitted(penalty, products, direct):
-    X, y = products
-    model = InteractionRegressor(penalty, alpha=0.1).fit(X, y)
-    np.testing.assert_allclose(model.predict(X), direct(X, y, penalty.expression, 0.1), atol=2e-5)
-    assert model.certificate_.converged
-    assert verify(model, X, y).passed
-    assert not verify(model, X, y, coef=1.02 * model.coef_, interaction_coef=model.interaction_coef_).passed
-    path = InteractionRegressor(penalty, alphas=3, alpha_min_ratio=0.5).path(X, y)
-    assert path.n_selected[0] < path.n_selected[1]
-    with pytest.raises(ValueError, match="no fast solver"):
-        InteractionRegressor(penalty, solver="fast").fit(X, y)

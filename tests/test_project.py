@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -16,8 +17,12 @@ PAGES = [
 ]
 LAYERS = [
     "arrays",
+    "errors",
+    "tuning",
+    "losses",
     "penalties",
     "kernels",
+    "designs",
     "solvers",
     "models",
     "harness",
@@ -36,7 +41,7 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize("layer", LAYERS[1:])
+@pytest.mark.parametrize("layer", LAYERS[3:])
 def test_imports_run_one_way(layer):
     imported = set()
     for file in (ROOT / "structsparse" / layer).rglob("*.py"):
@@ -48,3 +53,38 @@ def test_imports_run_one_way(layer):
                 imported.add((node.module or node.names[0].name).split(".")[0])
     assert "arrays" in imported
     assert imported <= set(LAYERS[: LAYERS.index(layer)])
+
+
+def _imports(file):
+    """The package's modules that a file imports, wherever in the file that is."""
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for alias in node.names:
+                options = (
+                    base / f"{alias.name}.py",
+                    base / alias.name / "__init__.py",
+                    base.with_suffix(".py"),
+                    base / "__init__.py",
+                )
+                yield next(option for option in options if option.exists()), alias.name
+
+
+def test_no_import_cycle_and_no_private_name_crosses_a_file():
+    imports = {file: list(_imports(file)) for file in (ROOT / "structsparse").rglob("*.py")}
+    assert not [(file, name) for file, found in imports.items() for _, name in found if name.startswith("_")]
+    TopologicalSorter({file: {source for source, _ in found} for file, found in imports.items()}).prepare()
+
+
+def test_no_private_attribute_is_read_from_another_file():
+    public = {"_replace", "_asdict", "_cache"}  # of named tuples, and Numba's one hook
+    for file in (ROOT / "structsparse").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
+        attributes = [
+            node for node in nodes if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)
+        ]
+        own = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)} | {
+            getattr(node, "name", None) for node in nodes
+        }
+        foreign = {node.attr for node in attributes if getattr(node.value, "id", None) not in ("self", "cls")}
+        assert foreign <= own | public, file

@@ -10,7 +10,7 @@ from sklearn.metrics import mean_poisson_deviance
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor
-from structsparse.models.paths import Run
+from structsparse.models.paths import Trace
 
 ALPHAS = [0.3, 0.1, 0.03]
 
@@ -155,22 +155,22 @@ def test_a_path_names_its_columns(products):
 
 def test_a_failed_fold_stops_the_other_threads(products, monkeypatch):
     second_started, failed, finished, seen = Event(), Event(), Event(), []
-    advance = Run.advance
+    advance = Trace.advance
 
-    def staged(run, alphas, after_each=None):
+    def staged(run, alphas, rule):
         first_row = run.sample.rows[0]
         if len(run.sample.rows) == 120:
-            return advance(run, alphas, after_each)
+            return advance(run, alphas, rule)
         if first_row:
             second_started.wait(60)
             raise ArithmeticError
         second_started.set()
         failed.wait(60)
-        advance(run, alphas, after_each)
-        seen.append(len(run.stops))
+        advance(run, alphas, rule)
+        seen.append(len(run.state.fits))
         finished.set()
 
-    monkeypatch.setattr(Run, "advance", staged)
+    monkeypatch.setattr(Trace, "advance", staged)
     with pytest.raises(ArithmeticError):
         GroupRegressor(cv=KFold(2), n_jobs=2).fit(*products)
     failed.set()

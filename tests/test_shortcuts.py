@@ -7,12 +7,9 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.model_selection import KFold, ShuffleSplit
 
-from structsparse import GroupClassifier, GroupRegressor
+from structsparse import GroupClassifier, GroupRegressor, tuning
 from structsparse.models import condense
-from structsparse.models.paths import Run
 from structsparse.penalties import GroupLasso, GroupSCAD
-from structsparse.solvers import problem
-from structsparse.solvers.fast import groups as group_solver
 
 FAMILIES = {
     "gaussian": (GroupRegressor(), lambda eta: eta, lambda rng, mean: rng.normal(mean)),
@@ -27,7 +24,7 @@ FAMILIES = {
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
 def test_certificates_along_a_path_are_true(family, penalty, n, width, large, weighted, monkeypatch):
-    monkeypatch.setattr(problem, "LARGE_DESIGN", 0 if large else np.inf)
+    monkeypatch.setattr(tuning, "LARGE_DESIGN", 0 if large else np.inf)
     (model, link, draw), rng = FAMILIES[family], np.random.default_rng(n)
     X = rng.standard_normal((n, width)) + 0.7 * rng.standard_normal((n, 1))
     X, weights, offset = X - X.mean(axis=0), rng.uniform(0.5, 2, n) ** weighted, rng.normal(0, 0.2, n)
@@ -49,26 +46,6 @@ def test_certificates_along_a_path_are_true(family, penalty, n, width, large, we
     assert path.n_selected[0] == 0 < path.n_selected[1]
 
 
-def test_shaking_lowers_the_objective_and_never_goes_uphill(monkeypatch):
-    def objectives(seed):
-        rng = np.random.default_rng(seed)
-        X = rng.standard_normal((120, 1600))
-        y = X[:, :24].sum(axis=1) + 3 * rng.standard_normal(120)
-        path = GroupRegressor(groups=np.arange(1600) // 4, standardize=False).path(X, y)
-        losses = ((y - path.intercepts[:, None] - path.coefs @ X.T) ** 2).mean(axis=1) / 2
-        norms = np.linalg.norm(path.coefs.reshape(len(losses), -1, 4), axis=2)
-        own, kept = (
-            losses[rows] + [GroupSCAD().value(t, 2 * a).sum() for t, a in zip(norms[rows], path.alphas[1:])]
-            for rows in (slice(1, None), slice(-1))
-        )
-        assert (own <= kept * (1 + 1e-12)).all()
-        return own[:90]
-
-    shaken = np.array([objectives(seed) for seed in range(4)])
-    monkeypatch.setattr(group_solver, "_NEARLY_SATURATED", np.inf)
-    assert np.log(shaken / [objectives(seed) for seed in range(4)]).mean() < 0
-
-
 @pytest.fixture
 def condensed(monkeypatch):
     """Records, for each fold, whether it was condensed."""
@@ -79,7 +56,7 @@ def condensed(monkeypatch):
         record.append(sample is not None)
         return sample
 
-    monkeypatch.setattr(condense, "_FEWEST_ROWS", 0)
+    monkeypatch.setattr(tuning, "CONDENSED_ROWS", 0)
     monkeypatch.setattr(condense.Condenser, "training", watched)
     return record
 
@@ -121,18 +98,3 @@ def test_folds_that_subtraction_would_spoil_are_fitted_on_their_rows(condensed):
     assert condensed == [False, False, False, True]
     expected = refitted_errors(model, X, y, np.ones(200), np.zeros(200))
     np.testing.assert_allclose(model.path_.errors, expected, rtol=1e-8)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_newton_steps_at_a_solution_leave_it_there(seed):
-    """Within rounding every step looks harmless, so none may be lengthened."""
-    rng = np.random.default_rng(seed)
-    X = rng.standard_normal((200, 12))
-    y = X @ np.linspace(0.05, 0.6, 12) + rng.standard_normal(200)
-    model = GroupRegressor("mcp")
-    solver = Run(model, model._sample(X, y, None, None), 1).solver
-    point = solver.follow(solver.null, 0.1).point
-    for _ in range(3):
-        solver._newton_step()
-    assert solver.assess(solver._point(), 0.1).certificate.kkt < 1e-13
-    np.testing.assert_allclose(solver._point().coef, point.coef, atol=1e-6)

@@ -7,9 +7,16 @@ from scipy.linalg import hadamard
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor, verify
+from structsparse import (
+    GroupClassifier,
+    GroupRegressor,
+    InteractionClassifier,
+    InteractionRegressor,
+    tuning,
+    verify,
+)
+from structsparse.designs import screening
 from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
-from structsparse.solvers.fast import screening
 
 PENALTIES = [
     CAP(),
@@ -126,7 +133,7 @@ def test_tiles_do_not_change_the_answer(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((80, 24))
     y, groups = X[:, 1] * X[:, 20] + X[:, 1] + rng.standard_normal(80), np.arange(24) * 2 // 3
-    monkeypatch.setattr(screening, "_TILE", 5)
+    monkeypatch.setattr(tuning, "TILE_COLUMNS", 5)
     model = InteractionRegressor(alpha=0.12, groups=groups).fit(X, y)
     assert (0, 13) in model.selected_
     assert verify(model, X, y).same_support

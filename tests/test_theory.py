@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy.linalg import hadamard
 
 from structsparse import GroupRegressor, InteractionRegressor
+from structsparse.errors import TooLargeError
 from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
 from structsparse.simulations import experiment_1, hierarchical_truth
-from structsparse.solvers.records import TooLargeError
 from structsparse.theory import (
     a3_counterexamples,
     check_error_bound,

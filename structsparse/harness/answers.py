@@ -1,6 +1,5 @@
-"""Another program's answer, as a point of our problem."""
+"""Reported coefficients, ours or another program's, as a point of the standardised problem."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,41 +7,70 @@ from scipy import sparse
 from scipy.optimize import brentq
 
 from ..arrays import Floats, block_norms
-from ..models.bases import Basis, InteractionBasis
 from ..models.coefficients import Coefficients
+from ..models.standardised import Standardised
+from ..penalties.layout import MAIN, product_keys
+from ..solvers.problem import Problem
 from ..solvers.records import Point
 
 
+def as_point(prepared: Standardised, coefficients: Coefficients) -> Point:
+    design, (center, _, to_standard) = prepared.problem.design, prepared.scaling
+    if coefficients.center is not None and _is_elsewhere(coefficients.center, prepared):
+        coefficients = coefficients.about(center)
+    mains, variable = (
+        to_standard @ coefficients.coef,
+        np.arange(-1, design.n_variables).repeat(np.diff(design.start)),
+    )
+    terms, intercept = np.unique(variable[mains != 0]), coefficients.intercept - prepared.shift
+    if coefficients.interactions is None:
+        coef = mains[design.factors(terms)[0]]
+        return Point(terms, design.term_sizes(terms), coef, intercept + float(coefficients.coef @ center))
+    form = to_standard @ coefficients.interactions @ to_standard.T
+    form = sparse.coo_array(sparse.triu(form) + sparse.triu(form.T, 1))
+    form.eliminate_zeros()
+    terms = np.union1d(terms, product_keys(design.n_variables, variable[form.row], variable[form.col]))
+    left, right = design.factors(terms)
+    coef, paired = mains[left] / design.column_scales(terms), right != MAIN
+    if paired.any():
+        coef[paired] = form.tocsr()[left[paired], right[paired]]
+    return Point(terms, design.term_sizes(terms), coef, intercept)
+
+
+def _is_elsewhere(center: Floats, prepared: Standardised) -> bool:
+    """Whether a centre differs from ours by more than rounding, which would only add tiny main effects."""
+    ours, _, to_standard = prepared.scaling
+    spreads = np.sqrt(prepared.problem.design.mean_squares) @ abs(to_standard)
+    return bool((np.abs(center - ours) > 1e-14 * np.abs(ours) + 1e-10 * spreads).any())
+
+
 def foreign_point(
-    basis: Basis, coef: Any, intercept: float | None, interaction_coef: Any, dust: float
+    prepared: Standardised, coef: Any, intercept: float | None, interaction_coef: Any, negligible: float
 ) -> Point:
-    """Terms below `dust` count as zero, as some solvers return no exact zero. No intercept means the best."""
-    width, design = len(basis.scaling.center), basis.problem.design
+    """Negligible terms count as zero, as some solvers return no exact zero. No intercept means the best."""
+    width, problem = len(prepared.scaling.center), prepared.problem
+    design = problem.design
     coef = np.asarray(coef, dtype=float).squeeze() if np.size(coef) > 1 else np.ravel(coef).astype(float)
-    whole = coef.shape == (width * (width + 1) // 2,)
-    if whole and interaction_coef is None and isinstance(basis, InteractionBasis):
+    if design.has_products and interaction_coef is None and coef.shape == (width * (width + 1) // 2,):
         coef, interaction_coef = coef[:width], coef[width:]
     if coef.shape != (width,):
         raise ValueError(f"coef has shape {coef.shape}, but the model has {width} columns.")
-    products = None
-    if isinstance(basis, InteractionBasis):
-        products = _upper_triangle(interaction_coef, width)
-    elif interaction_coef is not None:
+    if interaction_coef is not None and not design.has_products:
         raise ValueError("interaction_coef was given, but this is a group model.")
+    products = _upper_triangle(interaction_coef, width) if design.has_products else None
     level = float(np.squeeze(0 if intercept is None else intercept))
     if not np.isfinite(np.r_[coef, level, [] if products is None else products.data]).all():
         raise ValueError("The coefficients to verify contain NaN or inf.")
     if level and not design.has_intercept:
         raise ValueError("An intercept was given, but the model has fit_intercept=False.")
-    point = basis.point(Coefficients(level, coef, products))
-    lengths = np.sqrt(design.columns(point.terms) ** 2 @ basis.loss.weights)
-    kept = block_norms(point.coef * lengths, point.sizes) > dust
-    point = Point(
-        point.terms[kept], point.sizes[kept], point.coef[np.repeat(kept, point.sizes)], point.intercept
-    )
+    point = as_point(prepared, Coefficients(level, coef, products))
+    squares = design.typical_mean_squares(design.layout(point.terms))
+    kept = block_norms(point.coef, point.sizes) * np.sqrt(np.where(squares > 0, squares, 1)) > negligible
+    point = Point(point.terms[kept], point.sizes[kept], point.coef[kept.repeat(point.sizes)], point.intercept)
     if intercept is None and design.has_intercept:
-        point = replace(point, intercept=0.0)
-        return replace(point, intercept=_best_intercept(basis, basis.loss.offset + design.predictor(point)))
+        return point._replace(
+            intercept=_best_intercept(problem, problem.predictor(point._replace(intercept=0.0)))
+        )
     return point
 
 
@@ -61,13 +89,13 @@ def _upper_triangle(values: Any, width: int) -> sparse.csr_array:
     return sparse.csr_array(values, dtype=float)
 
 
-def _best_intercept(basis: Basis, eta: Floats) -> float:
-    loss = basis.loss
-    centre = replace(loss, offset=eta).first_intercept()
-    reach = np.ptp(eta) + 1e-9 * (1 + abs(centre))
-    return brentq(
-        lambda b: loss.weights @ (loss.y - loss.mean(eta + b)),
-        centre - reach,
-        centre + reach,
-        xtol=1e-15 * reach,
-    )
+def _best_intercept(problem: Problem, eta: Floats) -> float:
+    loss = problem.loss
+
+    def slope(intercept: float) -> float:
+        return float(loss.gradient(eta + intercept).sum())
+
+    middle, reach = loss.bind(loss.y, loss.weights, eta).rough_intercept(), problem.unit
+    while slope(middle - reach) > 0 or slope(middle + reach) < 0:
+        reach *= 2
+    return brentq(slope, middle - reach, middle + reach, xtol=1e-15 * reach)

@@ -1,20 +1,25 @@
-"""The conic solver's answer to the same problem, and the distance to it."""
+"""The conic solver for a problem that is to be checked, and the distance to its answers."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints, block_norms
-from ..solvers.conic import ConicProgram
-from ..solvers.designs import InteractionDesign
-from ..solvers.fast.working_set import WorkingSetSolver
-from ..solvers.lla import ORIGIN
+from ..errors import TooLargeError
+from ..solvers.certificate import objective_size
+from ..solvers.conic import ConicSolver
+from ..solvers.conic.program import ConicProgram
+from ..solvers.lla import iterates, off_the_saddle, relative_distance
 from ..solvers.problem import Problem
-from ..solvers.records import Point, Solver, TooLargeError
+from ..solvers.records import ORIGIN, Certificate, Point
 
-# Past this many columns a full conic solve takes longer than anyone waits for a check.
-FULL_COLUMNS = 1_000
-_RIVALS = 50
+TOL, MAX_ITER = 1e-7, 100_000  # the reference's own, whatever the model was given
+FULL_COLUMNS = 1_000  # past so many, a full conic solve takes longer than anyone waits for a check
+# Of the size of the response. Overlapping norms select cascades of ever smaller terms, and at a residual near
+# 1e-10 neither solver can tell those below this from zero.
+RESOLUTION = 1e-8
+_ARRIVED, _SETTLED = 1e-3, 1e-6  # relative distances between LLA steps
+_MOST_STEPS = 1000
 
 
 class Distance(NamedTuple):
@@ -22,52 +27,61 @@ class Distance(NamedTuple):
     fitted: float = np.nan
     coef: float = np.nan
     same_support: bool | None = None
+    unresolved: int = 0  # terms that only one answer selects, and that are below the resolution
 
     def within(self, tolerance: float) -> bool:
         return abs(self.objective) <= tolerance / 100 and self.fitted <= tolerance
 
 
-def conic_program(
-    problem: Problem, checker: Solver, point: Point, alpha: float, steps: int | None
-) -> ConicProgram:
-    """On all terms if there are few, and else on those that the answer could need."""
-    if not isinstance(checker, WorkingSetSolver):
-        return ConicProgram(*problem)
-    if problem.design.n_columns <= FULL_COLUMNS:
+def reference_solver(problem: Problem) -> ConicSolver:
+    """On all terms if there are few, and else on those that the answers turn out to need."""
+    if problem.design.n_columns <= FULL_COLUMNS or not problem.structure.is_norm:
         try:
-            return ConicProgram(*problem)
+            return ConicSolver(problem, TOL, MAX_ITER)
         except TooLargeError:
-            pass
-    supports, anchor = [point.terms], point if steps is None and not checker.convex else ORIGIN
-    for _ in range(1 + (steps or 0)):
-        anchor = checker.solve(alpha, anchor).point
-        supports.append(anchor.terms)
-    terms = np.unique(np.concatenate([*supports, checker.rivals(_RIVALS)]))
-    if isinstance(problem.design, InteractionDesign):
-        layout = problem.design.layout(terms)
-        terms = np.unique(np.r_[terms, layout.first, layout.second[~layout.is_main]])
-    return ConicProgram(*problem, terms)
+            if not problem.structure.is_norm:  # nothing bounds the terms that would be left out
+                raise
+    return ConicSolver(problem, TOL, MAX_ITER, restricted=True)
 
 
-def distance(
-    program: ConicProgram, point: Point, reference: Point, alpha: float, anchor: Point | None
-) -> Distance:
+def distance(program: ConicProgram, point: Point, reference: Point, alpha: float, anchor: Point) -> Distance:
     ours, theirs = (program.objective(each, alpha, anchor) for each in (point, reference))
-    fitted = np.abs(program.design.predictor(point) - program.design.predictor(reference)).max()
-    apart = block_norms((program.vector(point) - program.vector(reference)) * program.lengths, program.sizes)
+    difference = (program.penalty.vector(point) - program.penalty.vector(reference)) * program.lengths
+    apart = block_norms(difference, program.penalty.sizes) / program.unit
+    unshared = apart[np.isin(program.terms, np.setxor1d(point.terms, reference.terms))]
     return Distance(
-        (ours - theirs) / max(abs(theirs), 1e-8 * program.unit**2),
-        float(fitted / program.unit),
-        float(apart.max(initial=0) / program.unit),
-        np.array_equal(point.terms, reference.terms),
+        (ours - theirs) / objective_size(abs(theirs), program.unit),
+        fitted_distance(program.problem, point, reference),
+        float(apart.max(initial=0)),
+        bool((unshared < RESOLUTION).all()),
+        int((unshared < RESOLUTION).sum()),
     )
+
+
+def fitted_distance(problem: Problem, point: Point, other: Point) -> float:
+    return float(np.abs(problem.predictor(point) - problem.predictor(other)).max() / problem.unit)
+
+
+def end_of_lla(solver: ConicSolver, point: Point, alpha: float, lowest: float) -> Point:
+    """Where the steps from the convex fit lead: to `point`, a strict local minimum, if they come near it.
+
+    They are not followed below the objective `lowest`, as they never rise again.
+    """
+    for count, (step, moved) in enumerate(iterates(solver, alpha, ORIGIN, tight=False)):
+        if np.array_equal(step.point.terms, point.terms) and relative_distance(step.point, point) < _ARRIVED:
+            return point
+        if solver.checker.objective(step.point, alpha) < lowest:
+            return step.point
+        if moved < _SETTLED or count == _MOST_STEPS:
+            break
+    return off_the_saddle(solver, step._replace(certificate=Certificate(True, np.nan, np.nan))).point
 
 
 def orphans(problem: Problem, terms: Ints) -> int:
     """How many selected products lack the parents that the penalty declares."""
-    hierarchy = getattr(problem.penalty, "hierarchy", "none")
-    if hierarchy == "none" or not isinstance(problem.design, InteractionDesign):
-        return 0
-    layout = problem.design.layout(terms)
-    parents = np.isin(np.array(layout.take(~layout.is_main)[1:]), terms).sum(axis=0)
-    return int((parents < (2 if hierarchy == "strong" else 1)).sum())
+    layout, needed = (
+        problem.design.layout(terms),
+        {"strong": 2, "weak": 1}.get(problem.structure.hierarchy, 0),
+    )
+    _, *parents = layout.take(~layout.is_main)
+    return int((np.isin(parents, terms).sum(axis=0) < needed).sum())

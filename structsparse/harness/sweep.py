@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from ..arrays import Floats
+from ..errors import ConicError
 from ..models.base import SparseModel
 from ..models.estimators import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor
 from ..penalties import (
@@ -28,7 +29,6 @@ from ..penalties import (
     Nested,
     Pairwise,
 )
-from ..solvers.conic import ConicError
 from .verify import verify
 
 _WITH_Q: list[Callable[..., Any]] = [CAP, Pairwise, partial(Contiguous, 2), Nested]
@@ -146,7 +146,7 @@ def _row(suite: str, seed: int, number: int) -> dict[str, Any]:
     model, X, y, extras, about = draw(suite, seed, number)
     row = {"suite": suite, "seed": seed, "number": number, **about}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        while model.fit(X, y, **extras)._unbounded:  # separated data have no answer to agree on
+        while model.fit(X, y, **extras).fitted_.separating:  # separated data have no answer to agree on
             model.alpha *= 1.5
             row["alpha_share"] *= 1.5
     try:

@@ -1,4 +1,7 @@
-"""Anderson extrapolation of a slowly converging iteration."""
+"""Anderson's (1965) extrapolation of a slowly converging iteration.
+
+Given the last few steps s_i, it minimises ||sum c_i s_i|| over weights c that sum to 1.
+"""
 
 from ..arrays import Floats
 from .jit import helper
@@ -6,7 +9,10 @@ from .jit import helper
 
 @helper
 def mixing_weights(gram: Floats, count: int, work: Floats, mix: Floats) -> bool:
-    """The weights, summing to 1, that give the shortest mix of the steps whose Gram matrix this is."""
+    """Write the weights to `mix`, from the leading `count` square of the steps' Gram matrix.
+
+    By Gauss-Jordan elimination in `work`. Returns whether they are of use.
+    """
     for i in range(count):
         for j in range(count):
             work[i, j] = gram[i, j]

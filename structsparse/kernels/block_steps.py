@@ -1,18 +1,20 @@
-"""The step of one group, under a diagonal bound on its curvature."""
+"""One group's step in block coordinate descent: minimise b' D b / 2 - target' b + p(||b||).
+
+D is a diagonal matrix above the block's Hessian, so the step never goes uphill (majorisation-minimisation).
+"""
 
 import numpy as np
 
 from ..arrays import Floats, Singles
-from .folded import slope
+from ..tuning import WIDEST_GERSHGORIN
 from .jit import helper, kernel
 from .linear import norm
 from .projections import l2_shift
-
-_LARGEST_BOUNDED_BLOCK = 32
+from .spline import spline_slope
 
 
 @kernel
-def compare(new: Floats, old: Floats, weights: Floats) -> tuple[float, float, float, float]:
+def compare_curvatures(new: Floats, old: Floats, weights: Floats) -> tuple[float, float, float, float]:
     """The largest new / weights and new / old, the ratio of the sums, and the l1 change of the shares."""
     cap, rise, new_total, old_total, change = 0.0, 0.0, 0.0, 0.0, 0.0
     for k in range(len(new)):
@@ -26,20 +28,20 @@ def compare(new: Floats, old: Floats, weights: Floats) -> tuple[float, float, fl
 
 @helper
 def bound_block(
-    rows: Singles, is_gram: bool, first: int, last: int, curvature: Singles, spread: Floats, cap: float,
-    bound: Floats,
+    columns: Singles, is_gram: bool, first: int, last: int, curvature: Singles, mean_squares: Floats,
+    cap: float, ridge: Floats, bound: Floats,
 ) -> None:  # fmt: skip
-    """A diagonal matrix above the block's curvature: Gershgorin's, or cap * spread if that is tighter."""
+    """Fill in the block's D: Gershgorin's bound, or cap * mean_squares if that is tighter, plus the ridge."""
     capped, summed = 0.0, 0.0
     for a in range(first, last):
-        capped += cap * spread[a]
-    if last - first <= _LARGEST_BOUNDED_BLOCK:
+        capped += cap * mean_squares[a]
+    if last - first <= WIDEST_GERSHGORIN:
         for a in range(first, last):
             for b in range(first, a + 1):
-                entry = rows[a, b] * curvature[b] if is_gram else np.float32(0)
+                entry = columns[a, b] * curvature[b] if is_gram else np.float32(0)
                 for i in range(0 if is_gram else len(curvature)):
-                    entry += rows[a, i] * curvature[i] * rows[b, i]
-                ratio = np.sqrt(spread[a] / spread[b])
+                    entry += columns[a, i] * curvature[i] * columns[b, i]
+                ratio = np.sqrt(mean_squares[a] / mean_squares[b])
                 bound[a] += abs(entry) * ratio
                 if b < a:
                     bound[b] += abs(entry) / ratio
@@ -49,9 +51,10 @@ def bound_block(
         least, most = min(least, bound[a]), max(most, bound[a])
     for a in range(first, last):
         if not 0 < summed < capped or least == 0:
-            bound[a] = cap * spread[a]
-        elif most < 2 * least:  # a round block has a closed-form step
+            bound[a] = cap * mean_squares[a]
+        elif most < 2 * least:  # equal entries give a closed-form step
             bound[a] = most
+        bound[a] += ridge[a]
 
 
 @helper
@@ -66,9 +69,9 @@ def shrink_block(
     for i in range(size):
         least, most = min(least, bound[first + i]), max(most, bound[first + i])
     length = norm(target, 0, size)
-    radius = slope(t, lam, knee, concavity)
+    radius = spline_slope(t, lam, knee, concavity)
     if most == least:
-        if most > 1.05 * concavity:
+        if most > 1.05 * concavity:  # the block's problem is convex, with a margin
             new = max(0.0, length - lam) / most
             if new > knee * lam and concavity > 0:
                 new = min((length - lam - concavity * knee * lam) / (most - concavity), length / most)

@@ -20,7 +20,11 @@ from numba.core.serialize import dumps
 
 _FOLDER = Path(__file__).parent
 # Every file from which a kernel takes code or a constant.
-SOURCES = [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "penalties" / "table.py"]
+SOURCES = [
+    *sorted(_FOLDER.glob("*.py")),
+    _FOLDER.parent / "penalties" / "table.py",
+    _FOLDER.parent / "tuning.py",
+]
 _BUILD = hashlib.sha256(
     b"".join(path.read_bytes() for path in SOURCES) + f"{sys.version} {numba.__version__}".encode()
 ).hexdigest()

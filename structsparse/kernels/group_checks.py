@@ -1,44 +1,49 @@
-"""The value, the optimality and the working set of a fit with disjoint groups."""
+"""The value, the optimality and the working set of sum over g of p(||b_g||; level[g]).
+
+`coef` and `score` are (width,). `level`, `is_working` and `score_norms` have an entry for each group, and the
+last holds an upper bound on the norm of its score. `working_set` lists the groups that may be non-zero.
+"""
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, Singles
-from .folded import height, slope
+from ..tuning import FIRST_GROUPS
 from .jit import kernel
 from .linear import listed_dots, norm
+from .spline import spline_slope, spline_value
 
 
 @kernel
 def penalty_value(
-    start: Ints, members: Ints, coef: Floats, level: Floats, knee: float, concavity: float
+    start: Ints, working_set: Ints, coef: Floats, level: Floats, knee: float, concavity: float
 ) -> float:
     total = 0.0
-    for g in members:
-        total += height(norm(coef, start[g], start[g + 1]), level[g], knee, concavity)
+    for g in working_set:
+        total += spline_value(norm(coef, start[g], start[g + 1]), level[g], knee, concavity)
     return total
 
 
 @kernel
 def stationarity(
     start: Ints,
-    members: Ints,
+    working_set: Ints,
     coef: Floats,
-    gradient: Floats,
+    score: Floats,
     level: Floats,
     knee: float,
     concavity: float,
-    score: Floats,
+    score_norms: Floats,
 ) -> float:
-    """The largest distance from a member's gradient to its subdifferential. Records the gradient norms."""
+    """The largest distance from a working group's score to its subdifferential. Updates `score_norms`."""
     worst = 0.0
-    for g in members:
+    for g in working_set:
         t = norm(coef, start[g], start[g + 1])
-        score[g] = norm(gradient, start[g], start[g + 1])
-        distance = score[g] - level[g]
+        score_norms[g] = norm(score, start[g], start[g + 1])
+        distance = score_norms[g] - level[g]
         if t > 0:
-            per_unit, distance = slope(t, level[g], knee, concavity) / t, 0.0
+            per_unit, distance = spline_slope(t, level[g], knee, concavity) / t, 0.0
             for i in range(start[g], start[g + 1]):
-                distance += (gradient[i] - per_unit * coef[i]) ** 2
+                distance += (score[i] - per_unit * coef[i]) ** 2
             distance = np.sqrt(distance)
         if not distance <= worst:
             worst = distance if distance == distance else np.inf
@@ -47,24 +52,24 @@ def stationarity(
 
 @kernel
 def screen(
-    rows: Singles,
+    columns: Singles,
     start: Ints,
-    is_member: Mask,
+    is_working: Mask,
     residual: Floats,
     last_residual: Floats,
     weights: Floats,
-    reach: Floats,
+    spectral_norms: Floats,
     level: Floats,
-    watched: float,
-    score: Floats,
+    exact_above: float,
+    score_norms: Floats,
 ) -> float:
-    """Keep `score` above each outsider's gradient norm, and return its largest excess over the level.
+    """Update `score_norms` outside the working set, and return their largest excess over the level.
 
     The residual is a multiple of the last one plus a drift. A norm can have risen past that multiple only by
-    the group's reach times the drift, so it is computed only if that could take it past `watched` times its
-    level.
+    the group's spectral norm times the drift, so it is computed only if that could take it past `exact_above`
+    times its level. What is computed, in single precision, counts with its worst rounding error.
     """
-    single, length, overlap, before = np.zeros(rows.shape[1], np.float32), 0.0, 0.0, 0.0
+    single, length, overlap, before = np.zeros(columns.shape[1], np.float32), 0.0, 0.0, 0.0
     for k in range(len(residual)):
         single[k] = residual[k]
         length += residual[k] ** 2 / weights[k]
@@ -74,77 +79,85 @@ def screen(
     for k in range(len(residual)):
         drift += (residual[k] - multiple * last_residual[k]) ** 2 / weights[k]
     drift, rounding = np.sqrt(drift), (len(residual) + 2) * 2.0**-24 * np.sqrt(length)
-    listed, gradient, count = np.empty(len(rows), np.int64), np.empty(len(rows)), 0
-    for g in range(len(score)):
-        if not is_member[g]:
-            score[g] = multiple * score[g] + drift * reach[g]
-            if score[g] > watched * level[g]:
-                score[g] = -1.0
-                for row in range(start[g], start[g + 1]):
-                    listed[count] = row
+    listed, score, count = np.empty(len(columns), np.int64), np.empty(len(columns)), 0
+    for g in range(len(score_norms)):
+        if not is_working[g]:
+            score_norms[g] = multiple * score_norms[g] + drift * spectral_norms[g]
+            if score_norms[g] > exact_above * level[g]:
+                score_norms[g] = -1.0
+                for j in range(start[g], start[g + 1]):
+                    listed[count] = j
                     count += 1
-    listed_dots(rows, listed, count, single, gradient)
+    listed_dots(columns, listed, count, single, score)
     worst = 0.0
-    for g in range(len(score)):
-        if not is_member[g]:
-            if score[g] < 0:
-                margin = rounding * reach[g] * np.sqrt(start[g + 1] - start[g])
-                score[g] = norm(gradient, start[g], start[g + 1]) + margin
-            worst = max(worst, score[g] - level[g])
+    for g in range(len(score_norms)):
+        if not is_working[g]:
+            if score_norms[g] < 0:
+                margin = rounding * spectral_norms[g] * np.sqrt(start[g + 1] - start[g])
+                score_norms[g] = norm(score, start[g], start[g + 1]) + margin
+            worst = max(worst, score_norms[g] - level[g])
     return worst
 
 
 @kernel
+def retire(start: Ints, working_set: Ints, coef: Floats, is_free: Mask, is_working: Mask) -> None:
+    """Take the penalised groups that are zero out of the working set."""
+    for g in working_set:
+        is_working[g] = is_free[g] or norm(coef, start[g], start[g + 1]) > 0
+
+
+@kernel
 def admit(
-    start: Ints, score: Floats, level: Floats, share: float, is_member: Mask, members: Ints
+    start: Ints, score_norms: Floats, level: Floats, share: float, is_working: Mask, working_set: Ints
 ) -> tuple[int, int]:
     """Add the groups whose score is farthest above this share of their level, at most doubling the set.
 
-    Lists the members, and counts them and their rows.
+    Lists the working set, and counts its groups and their columns.
     """
-    size, crowd, highest = 0, 0, 0.0
-    for g in range(len(score)):
-        size += is_member[g]
-        if not is_member[g] and score[g] > share * level[g]:
-            crowd += 1
-            highest = max(highest, score[g] - share * level[g])
-    room, least = max(20, size), 0.0
-    for _ in range(30 if crowd > room else 0):  # bisect for the least excess to admit
-        middle, crowd = 0.5 * (least + highest), 0
-        for g in range(len(score)):
-            crowd += not is_member[g] and score[g] - share * level[g] > middle
-        least, highest = (middle, highest) if crowd >= room else (least, middle)
+    size, wanting, highest = 0, 0, 0.0
+    for g in range(len(score_norms)):
+        size += is_working[g]
+        if not is_working[g] and score_norms[g] > share * level[g]:
+            wanting += 1
+            highest = max(highest, score_norms[g] - share * level[g])
+    room, least = max(FIRST_GROUPS, size), 0.0
+    for _ in range(30 if wanting > room else 0):  # bisect for the least excess to admit
+        middle, wanting = 0.5 * (least + highest), 0
+        for g in range(len(score_norms)):
+            wanting += not is_working[g] and score_norms[g] - share * level[g] > middle
+        least, highest = (middle, highest) if wanting >= room else (least, middle)
     count, width = 0, 0
-    for g in range(len(score)):
-        is_member[g] |= score[g] - share * level[g] > least
-        if is_member[g]:
-            members[count] = g
+    for g in range(len(score_norms)):
+        is_working[g] |= score_norms[g] - share * level[g] > least
+        if is_working[g]:
+            working_set[count] = g
             count += 1
             width += start[g + 1] - start[g]
     return count, width
 
 
 @kernel
-def infeasibility(score: Floats, level: Floats) -> float:
+def infeasibility(score_norms: Floats, level: Floats, rounding: float) -> float:
+    """The dual norm of the score, less its rounding error. At most 1 is feasible."""
     worst = 0.0
-    for g in range(len(score)):
+    for g in range(len(score_norms)):
         if level[g] > 0:
-            worst = max(worst, score[g] / level[g])
+            worst = max(worst, (score_norms[g] - rounding) / level[g])
     return worst
 
 
 @kernel
-def pack(start: Ints, members: Ints, coef: Floats, terms: Ints, packed: Floats) -> tuple[int, int]:
+def pack(start: Ints, working_set: Ints, coef: Floats, terms: Ints, packed: Floats) -> tuple[int, int]:
     """List the groups that are not zero, without the intercept, and their coefficients. Counts both.
 
-    `terms` has a row for their positions and one for their sizes.
+    `terms` has a j for their positions and one for their sizes.
     """
     count, width = 0, 0
-    for g in members:
+    for g in working_set:
         if g > 0 and norm(coef, start[g], start[g + 1]) > 0:
             terms[0, count], terms[1, count] = g - 1, start[g + 1] - start[g]
             count += 1
-            for row in range(start[g], start[g + 1]):
-                packed[width] = coef[row]
+            for j in range(start[g], start[g + 1]):
+                packed[width] = coef[j]
                 width += 1
     return count, width

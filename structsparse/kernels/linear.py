@@ -1,4 +1,4 @@
-"""Products with a design that is stored as one row per column."""
+"""Products with stored columns, and arithmetic on blocks of coefficients."""
 
 import numpy as np
 
@@ -7,18 +7,18 @@ from .jit import helper, kernel
 
 
 @helper
-def dot(rows: Floats, row: int, vector: Floats) -> np.floating:
-    total = rows.dtype.type(0)
+def dot(columns: Floats, j: int, vector: Floats) -> np.floating:
+    total = columns.dtype.type(0)
     for i in range(len(vector)):
-        total += rows[row, i] * vector[i]
+        total += columns[j, i] * vector[i]
     return total
 
 
 @helper
-def add_row(rows: Floats, row: int, factor: float, out: Floats) -> None:
-    cast = rows.dtype.type(factor)
+def add_scaled(columns: Floats, j: int, factor: float, out: Floats) -> None:
+    cast = columns.dtype.type(factor)
     for i in range(len(out)):
-        out[i] += cast * rows[row, i]
+        out[i] += cast * columns[j, i]
 
 
 @helper
@@ -30,16 +30,16 @@ def norm(values: Floats, first: int, last: int) -> float:
 
 
 @helper
-def listed_dots(rows: Floats, listed: Ints, count: int, vector: Floats, out: Floats) -> None:
-    """out[row] = rows[row] @ vector, for the first listed rows. Four streams draw more from memory."""
+def listed_dots(columns: Floats, listed: Ints, count: int, vector: Floats, out: Floats) -> None:
+    """out[j] = columns[j] @ vector, for the first `count` listed j. Four at a time read memory faster."""
     for at in range(0, count, 4):
         a, b, c, d = _four(listed, at, count)
         p = q = r = s = vector.dtype.type(0)
         for i in range(np.uint64(len(vector))):
-            p += rows[a, i] * vector[i]
-            q += rows[b, i] * vector[i]
-            r += rows[c, i] * vector[i]
-            s += rows[d, i] * vector[i]
+            p += columns[a, i] * vector[i]
+            q += columns[b, i] * vector[i]
+            r += columns[c, i] * vector[i]
+            s += columns[d, i] * vector[i]
         out[a], out[b], out[c], out[d] = p, q, r, s
 
 
@@ -52,34 +52,34 @@ def _four(listed: Ints, at: int, count: int) -> tuple[np.uint64, ...]:
 
 
 @kernel
-def accumulate(rows: Floats, coef: Floats, out: Floats) -> None:
-    """out += coef @ rows, reading only the rows whose coefficient is not zero."""
+def accumulate(columns: Floats, coef: Floats, out: Floats) -> None:
+    """out += coef @ columns, reading only the columns whose coefficient is not zero."""
     listed, count = np.empty(len(coef), np.int64), 0
-    for row in range(len(coef) - 1, -1, -1):  # `correlate` comes next, and finds the first rows in cache
-        listed[count] = row
-        count += coef[row] != 0
+    for j in range(len(coef) - 1, -1, -1):  # `correlate` comes next, and finds the first columns in cache
+        listed[count] = j
+        count += coef[j] != 0
     for at in range(0, count, 4):
         a, b, c, d = _four(listed, at, count)
         p, q, r, s = coef[a], coef[b] * (b != a), coef[c] * (c != b), coef[d] * (d != c)
         for i in range(np.uint64(len(out))):
-            out[i] += p * rows[a, i] + q * rows[b, i] + r * rows[c, i] + s * rows[d, i]
+            out[i] += p * columns[a, i] + q * columns[b, i] + r * columns[c, i] + s * columns[d, i]
 
 
 @kernel
-def correlate(rows: Floats, start: Ints, terms: Ints, residual: Floats, out: Floats) -> None:
-    """out = rows @ residual, on the rows of the given terms."""
+def correlate(columns: Floats, start: Ints, blocks: Ints, residual: Floats, out: Floats) -> None:
+    """out = columns @ residual, on the columns of the given blocks."""
     listed, count = np.empty(len(out), np.int64), 0
-    for term in terms:
-        for row in range(start[term], start[term + 1]):
-            listed[count] = row
+    for block in blocks:
+        for j in range(start[block], start[block + 1]):
+            listed[count] = j
             count += 1
-    listed_dots(rows, listed, count, residual, out)
+    listed_dots(columns, listed, count, residual, out)
 
 
 @kernel
-def term_norms(coef: Floats, start: Ints, out: Floats) -> None:
-    for term in range(len(out)):
-        out[term] = norm(coef, start[term], start[term + 1])
+def norms_by_block(coef: Floats, start: Ints, out: Floats) -> None:
+    for block in range(len(out)):
+        out[block] = norm(coef, start[block], start[block + 1])
 
 
 @kernel
@@ -88,15 +88,15 @@ def extrapolate(alphas: tuple[float, ...], older: Floats, old: Floats, last: Flo
 
     Returns the largest move, relative to its coefficient.
     """
-    a2, a1, a0, alpha = alphas
-    bent = (alpha - a1) / (a0 - a2) if a2 > a1 else 0.0
+    a2, a1, a0, alpha = alphas  # of older, old, last and out
+    quadratic = (alpha - a1) / (a0 - a2) if a2 > a1 else 0.0
     most = 0.0
     for i in range(len(out)):
         out[i] = last[i]
         if last[i] != 0:
             rate = (last[i] - old[i]) / (a0 - a1)
-            if older[i] != 0 and bent:
-                rate += (rate - (old[i] - older[i]) / (a1 - a2)) * bent
+            if older[i] != 0 and quadratic:
+                rate += (rate - (old[i] - older[i]) / (a1 - a2)) * quadratic
             out[i] += (alpha - a0) * rate
             most = max(most, abs((alpha - a0) * rate / last[i]))
     return most

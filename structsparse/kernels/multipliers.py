@@ -2,7 +2,8 @@
 
 Block ascent crawls where an entry or a whole group is tiny. Given each group's norm N, the prox x of a
 term a solves x + step * K * x^(q-1) = a, with K the sum of radius * scale^q / N^(q-1) over its groups.
-Solving N = ||scale * x||_q in log N treats all magnitudes alike.
+Solving N = ||scale * x||_q in log N treats all magnitudes alike. Arrays have an entry per term, group or
+slot, as in `overlapping`.
 """
 
 import numpy as np
@@ -46,15 +47,15 @@ def _newton_step(
         for g in range(groups):
             for slot in range(start[g], start[g + 1]):
                 through[term[slot]] += flow[slot] * direction[g]
-        bend = 0.0
+        curved = 0.0
         for g in range(groups):
             image[g] = diagonal[g] * direction[g]
             for slot in range(start[g], start[g + 1]):
                 image[g] -= flow[slot] * coupling[term[slot]] * through[term[slot]]
-            bend += image[g] * direction[g]
-        if not bend > 0:
+            curved += image[g] * direction[g]
+        if not curved > 0:
             return
-        length, before, size, worst = size / bend, size, 0.0, 0.0
+        length, before, size, worst = size / curved, size, 0.0, 0.0
         for g in range(groups):
             step[g] += length * direction[g]
             residual[g] -= length * image[g]
@@ -77,7 +78,7 @@ def solve_norms(
     Returns whether the groups' duals are optimal to the tolerance.
     """
     groups, terms = len(radius), len(a)
-    norms, floor, pull = np.zeros(groups), np.zeros(groups), np.zeros(groups)
+    norms, floor, multiplier = np.zeros(groups), np.zeros(groups), np.zeros(groups)
     diagonal, residual, change = np.zeros(groups), np.zeros(groups), np.zeros(groups)
     stiffness, coupling, roots = np.zeros(terms), np.zeros(terms), np.zeros(terms)
     for g in range(groups):
@@ -91,9 +92,9 @@ def solve_norms(
         for t in range(terms):
             stiffness[t] = 0.0
         for g in range(groups):
-            pull[g] = radius[g] / power(norms[g], q - 1)
+            multiplier[g] = radius[g] / power(norms[g], q - 1)
             for slot in range(start[g], start[g + 1]):
-                stiffness[term[slot]] += pull[g] * weight[slot]
+                stiffness[term[slot]] += multiplier[g] * weight[slot]
         for t in range(terms):
             if stiffness[t] > 0:
                 linear, curved = (1.0, step[t] * stiffness[t]) if q > 2 else (step[t] * stiffness[t], 1.0)
@@ -106,7 +107,7 @@ def solve_norms(
         for g in range(groups):
             total = 0.0
             for slot in range(start[g], start[g + 1]):
-                flow[slot] = pull[g] * weight[slot] * stiffness[term[slot]]
+                flow[slot] = multiplier[g] * weight[slot] * stiffness[term[slot]]
                 total += flow[slot]
             miss = np.log(total / (radius[g] * norms[g])) / q
             resting = miss < 0 and norms[g] <= floor[g]

@@ -1,21 +1,26 @@
-"""The proximal operator of a group table, by block ascent on one dual vector per group."""
+"""The proximal operator of a `NormTable`, by block ascent on one dual vector per group.
+
+For the magnitudes a of the terms, it finds the x >= 0 that minimises sum (x - a)^2 / (2 step) + penalty(x).
+The dual is that of Jenatton, Mairal, Obozinski & Bach (2011). Arrays have an entry per term, per group, or
+per slot, which is one term's place in one group.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..penalties.table import MAIN_OR_SUM, GroupTable
-from .folded import height, slope
+from ..penalties.table import MAIN_OR_SUM, NormTable
+from ..tuning import SWEEPS_BEFORE_NEWTON
 from .jit import helper, kernel
 from .multipliers import solve_norms
 from .projections import power, shrink_l2, shrink_main_or_sum, shrink_max, shrink_power, within_ball
+from .spline import spline_slope, spline_value
 
-_FIRST_LEAP = 4  # sweeps
-_LARGEST_LEAP_Q = 8  # beyond it, powers of tiny norms overflow
+_LARGEST_NEWTON_Q = 8  # beyond it, powers of tiny norms overflow
 
 
-class Ascent(NamedTuple):
+class DualState(NamedTuple):
     """The state of the ascent on one table. It persists, so that each prox starts from the last one."""
 
     group_level: Floats  # alpha, or the slope that LLA puts in its place
@@ -24,15 +29,15 @@ class Ascent(NamedTuple):
     dual: Floats  # per slot
     last_dual: Floats  # per slot, one sweep ago
     roots: Floats  # per slot, for general exponents
-    hint: Floats  # per group
-    balance: Floats  # per term: its input less the pull of the duals; the prox is the positive part
-    dead: Mask  # per term: proved to be zero
-    alive: Ints  # the groups not proved to be zero
+    hint: Floats  # per group: the last solution of its step's scalar equation
+    balance: Floats  # per term: its input less the duals' steps; the prox is the positive part
+    is_zero: Mask  # per term: proved to be zero
+    live: Ints  # the groups not proved to be zero
     scratch: Floats
     scratch_is_main: Mask
 
     @classmethod
-    def on(cls, table: GroupTable, step: Floats) -> "Ascent":
+    def on(cls, table: NormTable, step: Floats) -> "DualState":
         terms, slots, groups = len(step), len(table.member), len(table.start) - 1
         widest = int((table.start[1:] - table.start[:-1]).max(initial=0))
         return cls(
@@ -55,21 +60,21 @@ class Ascent(NamedTuple):
 
 
 @helper
-def _peel(table: GroupTable, state: Ascent) -> int:
-    """Retire groups that can absorb all their live members alone. Returns how many groups remain."""
+def _retire_zero_groups(table: NormTable, state: DualState) -> int:
+    """Retire groups whose dual can by itself hold all their members at zero. Counts those that remain."""
     y, s = state.scratch[0], state.scratch[1]
-    count, before = len(state.alive), -1
+    count, before = len(state.live), -1
     for g in range(count):
-        state.alive[g] = g
+        state.live[g] = g
     while count != before:
         before, count = count, 0
         for position in range(before):
-            g = state.alive[position]
+            g = state.live[position]
             first, size = table.start[g], table.start[g + 1] - table.start[g]
-            radius, main, most, total = table.weight * state.group_level[g], 0.0, 0.0, 0.0
+            radius, main, most, total = table.weight[g] * state.group_level[g], 0.0, 0.0, 0.0
             for i in range(size):
                 t, scale = table.member[first + i], table.scale[first + i]
-                y[i] = 0.0 if state.dead[t] else state.balance[t]
+                y[i] = 0.0 if state.is_zero[t] else state.balance[t]
                 s[i] = scale * state.step[t]
                 wanted = y[i] / s[i]
                 total += wanted
@@ -89,15 +94,15 @@ def _peel(table: GroupTable, state: Ascent) -> int:
                 absorbed = within_ball(y, s, size, radius, table.q / (table.q - 1))
             if absorbed:
                 for i in range(size):
-                    state.dead[table.member[first + i]] = True
+                    state.is_zero[table.member[first + i]] = True
             else:
-                state.alive[count] = g
+                state.live[count] = g
                 count += 1
     return count
 
 
 @helper
-def _leap(table: GroupTable, state: Ascent, count: int, tolerance: float) -> bool:
+def _newton_duals(table: NormTable, state: DualState, count: int, tolerance: float) -> bool:
     """Replace the duals by those of `solve_norms`, if it succeeds."""
     slots, terms = len(table.member), len(state.step)
     start, source, term = np.zeros(count + 1, np.int64), np.zeros(slots, np.int64), np.zeros(slots, np.int64)
@@ -106,11 +111,11 @@ def _leap(table: GroupTable, state: Ascent, count: int, tolerance: float) -> boo
     a, x, step = np.zeros(terms), np.zeros(terms), np.zeros(terms)
     groups, slots, terms = 0, 0, 0
     for position in range(count):
-        g = state.alive[position]
-        radius[groups] = table.weight * state.group_level[g]
+        g = state.live[position]
+        radius[groups] = table.weight[g] * state.group_level[g]
         for slot in range(table.start[g], table.start[g + 1]):
             t = table.member[slot]
-            if radius[groups] > 0 and not state.dead[t]:
+            if radius[groups] > 0 and not state.is_zero[t]:
                 if place[t] == 0:
                     a[terms], x[terms], step[terms] = (
                         state.balance[t],
@@ -139,34 +144,36 @@ def _leap(table: GroupTable, state: Ascent, count: int, tolerance: float) -> boo
 
 
 @kernel
-def shrink(table: GroupTable, state: Ascent, magnitudes: Floats, tolerance: float, max_sweeps: int) -> float:
-    """Replace the magnitudes by their prox. Returns the last sweep's largest change, in gradient units."""
-    balance, dead, step, dual = state.balance, state.dead, state.step, state.dual
+def shrink(
+    table: NormTable, state: DualState, magnitudes: Floats, tolerance: float, max_sweeps: int
+) -> float:
+    """Replace the magnitudes by their prox. Returns the last sweep's largest change, in the score's units."""
+    balance, is_zero, step, dual = state.balance, state.is_zero, state.step, state.dual
     member, scale, q, last_dual = table.member, table.scale, table.q, state.last_dual
     y, s, z, roots = state.scratch[0], state.scratch[1], state.scratch[2], state.scratch[3]
     for t in range(len(balance)):
-        balance[t] = magnitudes[t] - step[t] * table.own[t] * state.term_level[t]
-        dead[t] = balance[t] <= 0
-    count = _peel(table, state)
+        balance[t] = magnitudes[t] - step[t] * table.l1[t] * state.term_level[t]
+        is_zero[t] = balance[t] <= 0
+    count = _retire_zero_groups(table, state)
     for position in range(count):
-        g = state.alive[position]
+        g = state.live[position]
         for slot in range(table.start[g], table.start[g + 1]):
             t = member[slot]
-            if dead[t] or state.group_level[g] == 0:
+            if is_zero[t] or state.group_level[g] == 0:
                 dual[slot] = 0.0
             balance[t] -= step[t] * scale[slot] * dual[slot]
             last_dual[slot] = dual[slot]
-    change, least, streak, next_leap = 0.0, np.inf, 0, _FIRST_LEAP
+    change, least, streak, next_newton = 0.0, np.inf, 0, SWEEPS_BEFORE_NEWTON
     for sweep in range(max_sweeps):
         change, progress = 0.0, 0.0
         for position in range(count):
-            g = state.alive[position]
-            radius, size = table.weight * state.group_level[g], 0
+            g = state.live[position]
+            radius, size = table.weight[g] * state.group_level[g], 0
             if radius == 0:
                 continue
             for slot in range(table.start[g], table.start[g + 1]):
                 t = member[slot]
-                if not dead[t]:
+                if not is_zero[t]:
                     s[size] = scale[slot] * scale[slot] * step[t]
                     y[size] = max(0.0, scale[slot] * balance[t] + s[size] * dual[slot])
                     roots[size], state.scratch_is_main[size] = state.roots[slot], table.is_main[slot]
@@ -184,7 +191,7 @@ def shrink(table: GroupTable, state: Ascent, magnitudes: Floats, tolerance: floa
             i = 0
             for slot in range(table.start[g], table.start[g + 1]):
                 t = member[slot]
-                if not dead[t]:
+                if not is_zero[t]:
                     new = (y[i] - z[i]) / s[i]
                     moved = scale[slot] * (new - dual[slot])
                     balance[t] = z[i] / scale[slot] if y[i] > 0 else balance[t] - step[t] * moved
@@ -194,9 +201,9 @@ def shrink(table: GroupTable, state: Ascent, magnitudes: Floats, tolerance: floa
                     i += 1
         if change <= tolerance or sweep == max_sweeps - 1:
             break
-        if sweep == next_leap and 1 < q <= _LARGEST_LEAP_Q:
-            next_leap *= 8
-            if _leap(table, state, count, tolerance):
+        if sweep == next_newton and 1 < q <= _LARGEST_NEWTON_Q:
+            next_newton *= 8
+            if _newton_duals(table, state, count, tolerance):
                 streak = 0
                 continue
         # Where groups are nearly zero, the duals creep by that little per sweep. Momentum carries them along.
@@ -204,13 +211,13 @@ def shrink(table: GroupTable, state: Ascent, magnitudes: Floats, tolerance: floa
         least = min(least, change) if streak else change
         carry = max(0, streak - 2) / (streak + 1)
         for position in range(count):
-            g = state.alive[position]
+            g = state.live[position]
             for slot in range(table.start[g], table.start[g + 1]):
                 ahead, last_dual[slot] = carry * (dual[slot] - last_dual[slot]), dual[slot]
                 dual[slot] += ahead
                 balance[member[slot]] -= step[member[slot]] * scale[slot] * ahead
     for t in range(len(balance)):
-        magnitudes[t] = 0.0 if dead[t] else max(0.0, balance[t])
+        magnitudes[t] = 0.0 if is_zero[t] else max(0.0, balance[t])
     return change
 
 
@@ -233,7 +240,7 @@ def carry_over(old_member: Ints, old_dual: Floats, position: Ints, member: Ints,
 
 
 @helper
-def _group_norm(table: GroupTable, g: int, magnitudes: Floats) -> float:
+def _group_norm(table: NormTable, g: int, magnitudes: Floats) -> float:
     main, rest, most = 0.0, 0.0, 0.0
     for slot in range(table.start[g], table.start[g + 1]):
         entry = table.scale[slot] * magnitudes[table.member[slot]]
@@ -255,15 +262,15 @@ def _group_norm(table: GroupTable, g: int, magnitudes: Floats) -> float:
 
 @kernel
 def reweight(
-    table: GroupTable, state: Ascent, magnitudes: Floats, alpha: float, knee: float, concavity: float
+    table: NormTable, state: DualState, magnitudes: Floats, alpha: float, knee: float, concavity: float
 ) -> float:
     """Set the levels to the penalty's slopes at these magnitudes. Returns the penalty's value there."""
     total = 0.0
     for g in range(len(state.group_level)):
         t = _group_norm(table, g, magnitudes)
-        state.group_level[g] = slope(t, alpha, knee, concavity)
-        total += table.weight * height(t, alpha, knee, concavity)
+        state.group_level[g] = spline_slope(t, alpha, knee, concavity)
+        total += table.weight[g] * spline_value(t, alpha, knee, concavity)
     for term in range(len(magnitudes)):
-        state.term_level[term] = slope(magnitudes[term], alpha, knee, concavity)
-        total += table.own[term] * height(magnitudes[term], alpha, knee, concavity)
+        state.term_level[term] = spline_slope(magnitudes[term], alpha, knee, concavity)
+        total += table.l1[term] * spline_value(magnitudes[term], alpha, knee, concavity)
     return total

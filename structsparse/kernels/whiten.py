@@ -1,4 +1,4 @@
-"""Orthonormalising small, well-conditioned blocks, where a library call per block would be dear."""
+"""Orthonormalising small, well-conditioned blocks, where a library call for each would cost too much."""
 
 import numpy as np
 
@@ -10,11 +10,18 @@ _WORST_CONDITION = 1e5
 
 @kernel
 def whiten(
-    blocks: Floats, weights: Floats, means: Floats, first: Ints, rows: Floats, there: Floats, back: Floats
+    blocks: Floats,
+    weights: Floats,
+    rounding: Floats,
+    first: Ints,
+    out: Floats,
+    transform: Floats,
+    cholesky: Floats,
 ) -> bool:
-    """rows[first[b]:] = there[b] @ blocks[b], where there[b].T inverts the Cholesky factor back[b].
+    """out[first[b]:] = transform[b] @ blocks[b], where transform[b].T inverts the factor cholesky[b].
 
-    Both maps must start as zeros. Gives up at a block that is nearly singular or nearly constant.
+    `blocks` is (count, size, n). Both maps are (count, size, size), and start as zeros. `rounding` is the
+    error of each column's entries. Returns False at a block that is nearly singular or nearly constant.
     """
     count, size, n = blocks.shape
     squares = np.empty(size)
@@ -27,21 +34,24 @@ def whiten(
                     entry += weights[i] * blocks[b, j, i] * blocks[b, k, i]
                 squares[j] = entry
                 for m in range(k):
-                    entry -= back[b, m, j] * back[b, m, k]
-                back[b, k, j] = entry / back[b, k, k] if k < j else np.sqrt(entry)
+                    entry -= cholesky[b, m, j] * cholesky[b, m, k]
+                cholesky[b, k, j] = entry / cholesky[b, k, k] if k < j else np.sqrt(entry)
             for k in range(j + 1):
                 entry = 1.0 if k == j else 0.0
                 for m in range(k, j):
-                    entry -= back[b, m, j] * there[b, m, k]
-                there[b, j, k] = entry / back[b, j, j]
-                condition += there[b, j, k] ** 2 * squares[k]
-            if not (condition < _WORST_CONDITION and 1e-16 * means[b, j] ** 2 + 1e-290 < squares[j] < np.inf):
+                    entry -= cholesky[b, m, j] * transform[b, m, k]
+                transform[b, j, k] = entry / cholesky[b, j, j]
+                condition += transform[b, j, k] ** 2 * squares[k]
+            if not (
+                condition < _WORST_CONDITION
+                and _WORST_CONDITION * 100 * rounding[b, j] ** 2 + 1e-290 < squares[j] < np.inf
+            ):
                 return False
-            row, factor = np.uint64(first[b] + j), there[b, j, j]
+            column, factor = np.uint64(first[b] + j), transform[b, j, j]
             for i in range(np.uint64(n)):
-                rows[row, i] = factor * blocks[b, j, i]
+                out[column, i] = factor * blocks[b, j, i]
             for k in range(j):
-                factor = there[b, j, k]
+                factor = transform[b, j, k]
                 for i in range(np.uint64(n)):
-                    rows[row, i] += factor * blocks[b, k, i]
+                    out[column, i] += factor * blocks[b, k, i]
     return True

@@ -1,39 +1,29 @@
 """What the four estimators share."""
 
-import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
-from numbers import Integral
-from typing import Any, ClassVar, Self, cast
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy, deepcopy
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import check_scoring
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..arrays import Floats
+from ..losses import Loss
 from ..penalties.base import Penalty
-from ..solvers.losses import Loss
+from ..penalties.interaction import as_penalty
 from ..solvers.path import Settings
-from ..solvers.problem import has_fast_solver
-from .bases import Basis
 from .coefficients import Coefficients
+from .fitted import LinearModel
 from .options import check_choice, check_shared_options
-from .paths import SEPARATION, Path, Run, misses
-from .sample import (
-    FORGOTTEN_OFFSET,
-    Sample,
-    checked_response,
-    checked_weights,
-    require_same_order,
-    total_offset,
-    used_columns,
-)
-from .selection import choose_alpha, plain_path, warn_of_misses
-from .summary import summarise
-from .terms import Terms, as_table
+from .paths import Path
+from .sample import read_sample, require_same_order
+from .selection import fit_model, fit_path
+from .spec import Encoding, Search, Spec
+from .terms import as_table
 
 
 @dataclass(repr=False, eq=False)
@@ -60,6 +50,8 @@ class SparseModel(BaseEstimator):
     ----------
     coef_, intercept_ : in the data's own units. `terms_.column_names` names the entries of coef_.
     alpha_, selected_, certificate_ : the alpha used, the selected terms, and how exact the fit is.
+    penalty_ : the penalty that was fitted, with whatever a rule for alpha added to keep the fit finite.
+    solver_ : "fast" or "conic".
     path_ : the path, if alpha was chosen on one.
     """
 
@@ -86,10 +78,7 @@ class SparseModel(BaseEstimator):
     verbose: int | None = None
 
     _named_penalties: ClassVar[dict[str, type[Penalty]]]
-    _wide_ratio: ClassVar[float]  # the default lower end of the path when columns outnumber rows
-    _saturation: ClassVar[float]  # a path ends at this share of the deviance of its first crowded fit
-    _stops_early: ClassVar[bool]  # whether small alphas cost enough to watch the validation error on the way
-    _default_offset = cast(Floats | None, None)  # scorers cannot pass a fold's offset
+    _has_products: ClassVar[bool]
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, cv_groups: Any = None
@@ -102,37 +91,25 @@ class SparseModel(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         require_same_order(X=X, y=y, cv_groups=cv_groups)
-        sample = self._sample(X, y, sample_weight, offset)
+        spec, search = self.spec(), self._search()
+        sample = read_sample(spec, X, y, sample_weight, offset)
         validate_data(self, sample.table, skip_check_array=True)
-        if isinstance(self.alpha, str):
-            run = Run(self, sample, self._path_length())
-            stop, self.path_ = choose_alpha(run, self.alpha, cv_groups)
-        else:
-            run = Run(self, sample, 1)
-            stop = run.exact(float(self.alpha))
-            if stop.unbounded:
-                message = f"At alpha={self.alpha:.4g} {SEPARATION}. Use a larger alpha or a convex penalty."
-                warnings.warn(message, ConvergenceWarning, stacklevel=2)
-            else:
-                warn_of_misses({"the fit": misses([stop])}, run)
-        fit = stop.reported
-        self.terms_, self.alpha_, self.certificate_ = sample.terms, fit.alpha, fit.certificate
-        self.selected_, self.n_iter_ = run.basis.names(fit.point.terms), max(1, fit.n_iter)
-        self._unbounded = stop.unbounded
-        self._summary = summarise(run.basis, fit.point)
-        self._penalised, coefficients = run.basis.coefficients([stop.penalised.point, fit.point])
-        self._fitted_with = [
-            name
-            for name, given in (("sample_weight", sample_weight), ("offset", offset))
-            if given is not None
-        ]
-        self._adopt(coefficients)
-        return self
+        arguments = {"sample_weight": sample_weight, "offset": offset}
+        given = tuple(name for name, value in arguments.items() if value is not None)
+        self.fitted_ = fitted = fit_model(spec, search, sample, cv_groups, given)
+        self.alpha_, self.penalty_, self.solver_ = fitted.alpha, fitted.spec.penalty, fitted.solver
+        self.selected_, self.certificate_, self.n_iter_ = fitted.selected, fitted.certificate, fitted.n_iter
+        if fitted.path:
+            self.path_ = fitted.path
+        return self._predicting_by(fitted.model)
 
     def path(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Path:
-        """The fits at `alphas`, each started from the one before. The estimator itself stays as it is."""
-        model = self._unfitted()
-        return plain_path(Run(model, model._sample(X, y, sample_weight, offset), self._path_length()))
+        """The fits at `alphas` under the penalty as given, each started from the one before.
+
+        The estimator itself stays as it is.
+        """
+        spec = replace(self.spec(), stabilise=False)
+        return fit_path(spec, self._search(), read_sample(spec, X, y, sample_weight, offset))
 
     def summary(self) -> pd.DataFrame:
         """One row per selected term, largest effect first.
@@ -141,7 +118,31 @@ class SparseModel(BaseEstimator):
         `df` its rank, and `coef` its coefficient or, for several columns, a dict of them by name.
         """
         check_is_fitted(self)
-        return self._summary.frame(self.terms_, self._coefficients())
+        return self.fitted_.selection.frame(self.terms_, self.coefficients())
+
+    def coefficients(self) -> Coefficients:
+        """The fitted attributes as one record."""
+        products = (getattr(self, name, None) for name in ("interaction_coef_", "center_"))
+        return Coefficients(self.intercept_, self.coef_, *products)
+
+    def spec(self) -> Spec:
+        """The options that state the problem, checked and copied."""
+        penalty = self._penalty()
+        check_shared_options(self)
+        return Spec(
+            encoding=Encoding(
+                self.formula, listed(self.groups), self.on_missing == "impute", bool(self.fit_intercept)
+            ),
+            loss=self._loss(),
+            classifies=is_classifier(self),
+            penalty=penalty,
+            stabilise=isinstance(self.alpha, str),
+            group_weights=copy(self.group_weights),
+            settings=Settings(
+                self.solver, float(self.tol), int(self.max_iter), self.lla_steps, bool(self.refit)
+            ),
+            **self._design_options(),
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -151,83 +152,74 @@ class SparseModel(BaseEstimator):
         tags.input_tags.allow_nan = self.on_missing == "impute"
         return tags
 
-    def _unfitted(self, **changes: Any) -> Self:
-        """Like `clone`, but without copying the options, some of which cannot be copied."""
-        return type(self)(**(self.get_params(deep=False) | changes))
+    def _search(self) -> Search:
+        scorer = None
+        if self.scoring is not None:
+            # The splitter may be a generator, which cannot be sent to another process.
+            scorer = _Scorer(
+                type(self)(**self.get_params(deep=False) | {"cv": None}), check_scoring(self, self.scoring)
+            )
+        name = self.scoring if isinstance(self.scoring, str) else "score"
+        grid = self.alpha, self.alphas, self.alpha_min_ratio, self.max_terms
+        return Search(*grid, self.cv, scorer, name, self.n_jobs, self.random_state, self.verbose)
 
-    def _predictor(self, X: Any, offset: Any) -> Floats:
-        check_is_fitted(self)
-        table = as_table(X)
-        if hasattr(self, "n_features_in_") and not self.terms_.reads_by_name(table):
-            validate_data(self, table, reset=False, skip_check_array=True)
-        offset = self._default_offset if offset is None else offset
-        if offset is None and "offset" in getattr(self, "_fitted_with", ()):
-            raise ValueError(FORGOTTEN_OFFSET)
-        require_same_order(X=X, offset=offset)
-        coefficients = self._coefficients()
-        terms = self.terms_.only(used_columns(coefficients))
-        return coefficients.predictor(terms.matrix(table)) + total_offset(terms, table, offset)
-
-    def _sample(self, X: Any, y: Any, sample_weight: Any, offset: Any, terms: Terms | None = None) -> Sample:
-        self._check_options()
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        table = as_table(X)
-        require_same_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
-        y, weights = checked_response(y, len(table)), checked_weights(sample_weight, len(table))
-        if terms:
-            matrix = terms.matrix(table)
-        else:
-            coding = {"impute": self.on_missing == "impute", "intercept": self.fit_intercept}
-            terms, matrix = Terms.learn(table, self.formula, self.groups, weights=weights, **coding)
-        offset = total_offset(terms, table, offset)
-        return Sample(table, terms, matrix, self._response(y), weights, offset, np.flatnonzero(weights))
-
-    def _check_options(self) -> None:
-        self._penalty()
-        check_shared_options(self)
-        if self.solver == "fast" and not has_fast_solver(self._penalty()):
-            raise ValueError(f"{type(self.penalty).__name__} has no fast solver. Use solver='conic'.")
-
-    def _penalty(self) -> Penalty:
-        if isinstance(self.penalty, str):
-            check_choice("penalty", self.penalty, tuple(self._named_penalties))
-            return self._named_penalties[self.penalty]()
-        if isinstance(self.penalty, type) or not self._accepts(self.penalty):
+    def _penalty(self) -> Any:
+        penalty = self.penalty
+        if isinstance(penalty, str):
+            check_choice("penalty", penalty, tuple(self._named_penalties))
+            return self._named_penalties[penalty]()
+        is_penalty = not isinstance(penalty, type) and (
+            isinstance(penalty, Penalty) or hasattr(penalty, "expression")
+        )
+        if is_penalty:
+            as_penalty(penalty).check()
+        if not (is_penalty and as_penalty(penalty).has_products == self._has_products):
             raise ValueError(
-                f"{type(self).__name__} cannot take penalty={self.penalty!r}. "
+                f"{type(self).__name__} cannot take penalty={penalty!r}. "
                 f"Give one of {list(self._named_penalties)}, or a penalty object of the same kind."
             )
-        if isinstance(self.penalty, Penalty):
-            self.penalty.check()
-        return self.penalty
+        return deepcopy(penalty)
 
-    def _settings(self) -> Settings:
-        conic = self.solver == "conic" or not has_fast_solver(self._penalty())
-        return Settings(
-            conic, float(self.tol), int(self.max_iter), self.lla_steps, self.max_terms, self.refit
-        )
-
-    def _path_length(self) -> int:
-        return int(self.alphas) if isinstance(self.alphas, Integral) else len(self.alphas)
-
-    def _adopt(self, coefficients: Coefficients) -> None:
+    def _predicting_by(self, model: LinearModel) -> Self:
+        self._model, self.terms_, coefficients = model, model.terms, model.coefficients
         self.intercept_, self.coef_ = coefficients.intercept, coefficients.coef
         if coefficients.center is not None:
             self.interaction_coef_, self.center_ = coefficients.interactions, coefficients.center
+        if model.classes is not None:
+            self.classes_ = model.classes
+        return self
 
-    def _coefficients(self) -> Coefficients:
-        products = (getattr(self, name, None) for name in ("interaction_coef_", "center_"))
-        return Coefficients(self.intercept_, self.coef_, *products)
+    def _predictor(self, X: Any, offset: Any) -> Floats:
+        check_is_fitted(self)
+        require_same_order(X=X, offset=offset)
+        table = as_table(X)
+        if hasattr(self, "n_features_in_") and not self.terms_.reads_by_name(table):
+            validate_data(self, table, reset=False, skip_check_array=True)
+        return self._model._replace(coefficients=self.coefficients()).predictor(table, offset)
 
-    def _accepts(self, penalty: Any) -> bool:
+    def _mean(self, X: Any, offset: Any) -> Floats:
+        eta = self._predictor(X, offset)
+        return self._model.loss.mean(eta)
+
+    def _loss(self) -> Loss:
         raise NotImplementedError
 
-    def _basis(self, sample: Sample) -> Basis:
+    def _design_options(self) -> dict[str, Any]:
+        """The fields of `Spec` that differ between group and interaction models."""
         raise NotImplementedError
 
-    def _family(self) -> type[Loss]:
-        raise NotImplementedError
 
-    def _response(self, y: np.ndarray) -> Floats:
-        raise NotImplementedError
+@dataclass(frozen=True)
+class _Scorer:
+    """Shows a fold's model to a scikit-learn scorer, as an estimator like `template`."""
+
+    template: SparseModel
+    scorer: Any
+
+    def __call__(self, model: LinearModel, X: Any, y: Any, **weights: Floats) -> float:
+        return self.scorer(copy(self.template)._predicting_by(model), X, y, **weights)
+
+
+def listed(option: Any) -> Any:
+    """A copy that can be read once for each fold, even of a generator."""
+    return list(option) if isinstance(option, Iterator) else copy(option)

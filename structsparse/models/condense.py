@@ -6,43 +6,46 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
+from .. import tuning
 from ..arrays import Floats, Ints
-from ..solvers.fast import GroupSolver
 from ..solvers.fast.compress import cross_products, square_root
-from .bases import Basis
-from .paths import Run
+from ..solvers.protocol import Solver
 from .sample import Sample
+from .standardised import Standardised
 
-_ROWS_PER_COLUMN = 4
-_FEWEST_ROWS = 2000
+_MOST_LEFT_OUT = 0.6  # of the rows. Past it, subtraction is slower and less exact than starting afresh
 _LEAST_SHARE = 1e-3  # of a term's variance in each direction that a fold must keep
 
 
 @dataclass(frozen=True, eq=False)
 class Condenser:
     sample: Sample
-    basis: Basis
-    products: Floats  # of the standardised rows and the response
+    prepared: Standardised
+    products: Floats  # of the standardised columns and the response
 
     @classmethod
-    def of(cls, run: Run) -> Self | None:
-        """None unless it applies and pays."""
-        (design, loss, _), solver = run.basis.problem, run.solver
-        tall = len(loss.y) >= max(_ROWS_PER_COLUMN * len(design.rows), _FEWEST_ROWS)
-        fixed = design.has_intercept and not run.sample.terms.learns_from_rows
-        if tall and fixed and isinstance(solver, GroupSolver) and solver.products is not None:
-            return cls(run.sample, run.basis, solver.products)
-        return None
+    def of(cls, sample: Sample, prepared: Standardised, solver: Solver) -> Self | None:
+        """None unless rows are many, the solver has their cross products, and folds keep the columns."""
+        design = prepared.problem.design
+        tall = design.n_rows >= max(
+            tuning.CONDENSED_ROWS_PER_COLUMN * len(design.columns), tuning.CONDENSED_ROWS
+        )
+        fixed = design.has_intercept and not sample.terms.learns_from_rows
+        return (
+            cls(sample, prepared, solver.cross_products)
+            if tall and fixed and solver.cross_products is not None
+            else None
+        )
 
     def training(self, rows: Ints) -> Sample | None:
         """A few made-up rows with the means and covariances of these, or None if that would lose digits."""
-        sample, basis, (design, loss, _) = self.sample, self.basis, self.basis.problem
+        sample, prepared, (design, loss, *_) = self.sample, self.prepared, self.prepared.problem
         counts = np.bincount(rows, minlength=len(sample.y))[sample.rows]
         left_out = np.flatnonzero(counts == 0)
-        if counts.max() > 1 or not 0 < len(left_out) <= 0.6 * len(counts):
+        if counts.max() > 1 or not 0 < len(left_out) <= _MOST_LEFT_OUT * len(counts):
             return None
         products = self.products - cross_products(
-            design.rows.take(left_out, axis=1), loss.y[left_out], loss.weights[left_out]
+            design.columns.take(left_out, axis=1), loss.y[left_out], loss.weights[left_out]
         )
         share = products[0, 0]  # of the weight
         if not share > _LEAST_SHARE:
@@ -54,7 +57,7 @@ class Condenser:
         made_up = _centred_columns(square_root(covariance))
         made_up += means[:, None]
         n = made_up.shape[1]
-        matrix, y = basis.scaling.restore(made_up[:-1]), made_up[-1] + basis.shift
+        matrix, y = prepared.scaling.restore(made_up[:-1]), made_up[-1] + prepared.shift
         return replace(
             sample,
             table=matrix,
@@ -67,7 +70,7 @@ class Condenser:
 
     def _keeps_every_direction(self, covariance: Floats, share: float) -> bool:
         """Whether each term, and the response, still varies. A rare level may be in the test rows alone."""
-        sizes, squares = np.r_[self.basis.problem.design.sizes, 1], self.products.diagonal()[1:]
+        sizes, squares = np.r_[self.prepared.problem.design.sizes, 1], self.products.diagonal()[1:]
         if not squares.all():
             return False
         term = np.repeat(np.arange(len(sizes)), sizes)

@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
-from ..penalties import CAP, GroupLasso, GroupMCP, GroupPenalty, GroupSCAD, HierarchicalSCAD, HierNet
+from ..losses import Loss
+from ..penalties import CAP, GroupLasso, GroupMCP, GroupSCAD, HierNet
 from ..penalties.base import Penalty
-from ..solvers.problem import has_fast_solver
-from .base import SparseModel
-from .bases import Basis, GroupBasis, InteractionBasis
+from .base import SparseModel, listed
 from .options import check_choice
 from .responses import Classifier, Regressor
-from .sample import Sample
 
 
 @dataclass(repr=False, eq=False)
@@ -25,17 +23,15 @@ class _GroupModel(SparseModel):
         "lasso": GroupLasso,
         "mcp": GroupMCP,
     }
-    _wide_ratio, _saturation, _stops_early = 0.05, 1e-3, False
+    _has_products = False
 
-    def _accepts(self, penalty: Any) -> bool:
-        return isinstance(penalty, GroupPenalty)
-
-    def _basis(self, sample: Sample) -> Basis:
+    def _design_options(self) -> dict[str, Any]:
         check_choice("standardize", self.standardize, ("group", "column", True, False))
-        mode = self.standardize if isinstance(self.standardize, str) else bool(self.standardize) and "group"
-        return GroupBasis(
-            sample, self._family(), self._penalty(), mode, self.fit_intercept, self.group_weights
-        )
+        return {
+            "standardize": self.standardize
+            if isinstance(self.standardize, str)
+            else bool(self.standardize) and "group"
+        }
 
 
 @dataclass(repr=False, eq=False)
@@ -47,22 +43,16 @@ class _InteractionModel(SparseModel):
     squares: bool = False
 
     _named_penalties: ClassVar[dict[str, type[Penalty]]] = {"cap": CAP, "hiernet": HierNet}
-    _wide_ratio, _saturation, _stops_early = 0.01, 0.2, True
+    _has_products = True
 
-    def _accepts(self, penalty: Any) -> bool:
-        described = hasattr(penalty, "expression") or isinstance(penalty, HierarchicalSCAD)
-        return described and not isinstance(penalty, GroupPenalty)
-
-    def _basis(self, sample: Sample) -> Basis:
-        penalty = self._penalty()
+    def _design_options(self) -> dict[str, Any]:
         check_choice("standardize", self.standardize, (True, False))
         check_choice("squares", self.squares, (True, False))
-        if self.squares and not (has_fast_solver(penalty) and penalty.hierarchy != "none"):
-            raise ValueError(
-                f"squares=True cannot go with {penalty!r}: that penalty cannot tie a square to its variable."
-            )
-        options = self.standardize, self.fit_intercept, self.group_weights, self.pairs, self.squares
-        return InteractionBasis(sample, self._family(), penalty, *options)
+        return {
+            "standardize": bool(self.standardize) and "group",
+            "pairs": listed(self.pairs),
+            "squares": bool(self.squares),
+        }
 
 
 @dataclass(repr=False, eq=False)
@@ -71,6 +61,7 @@ class GroupRegressor(_GroupModel, Regressor):
 
     Minimises loss + sum over groups g of p(||b_g||_2; alpha * w_g), with a free intercept. The loss is
     RSS / (2n), or with `family="poisson"` the mean negative log-likelihood; with weights, n is their sum.
+    `family` also takes an object from `structsparse.losses`, such as `Huber(delta)`.
 
     `penalty` sets p: "scad", "lasso", "mcp", or an object such as `GroupSCAD(a=3.7)`. By default each
     centred group is orthonormalised, so that its norm is ||X_g b_g|| / sqrt(n) and w_g is sqrt(rank).
@@ -80,7 +71,7 @@ class GroupRegressor(_GroupModel, Regressor):
     """
 
     _: KW_ONLY
-    family: str = "gaussian"
+    family: str | Loss = "gaussian"
 
 
 @dataclass(repr=False, eq=False)
@@ -108,7 +99,7 @@ class InteractionRegressor(_InteractionModel, Regressor):
     """
 
     _: KW_ONLY
-    family: str = "gaussian"
+    family: str | Loss = "gaussian"
 
 
 @dataclass(repr=False, eq=False)

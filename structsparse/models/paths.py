@@ -1,29 +1,25 @@
-"""A path of fits on one sample."""
+"""A specification's path on one sample, and the record of it that users get."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ints
-from ..solvers.path import PathEnd, Stop, fit_at, walk
-from ..solvers.problem import make_solver
-from ..solvers.records import Certificate, Solution, Solver
-from .bases import Basis
+from ..solvers.choice import make_solver
+from ..solvers.path import End, Fit, PathState, StopRule
+from ..solvers.protocol import Solver
+from ..solvers.records import Certificate
 from .sample import Sample
+from .separation import separated_by
+from .spec import Search, Spec
+from .standardised import Standardised, standardised
 from .terms import Terms
 
-if TYPE_CHECKING:
-    from .base import SparseModel
-
-SEPARATION = (
-    "the data are separated: the likelihood rises for ever along terms that the penalty leaves unshrunk, "
-    "so no finite minimiser exists"
-)
+# The default lower end of a path, over alpha_max: with more rows than columns, and otherwise.
+_TALL_RATIO, _WIDE_RATIO, _WIDE_RATIO_WITH_PRODUCTS = 1e-4, 0.05, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,84 +40,70 @@ class Path:
     standard_errors: Floats | None = None
 
 
-Misses = tuple[tuple[float, float], ...]
+class Warm(NamedTuple):
+    standardised: Standardised
+    solver: Solver
 
 
-def misses(stops: list[Stop]) -> Misses:
-    """(alpha, kkt) of each fit that is not certified."""
-    fits = (stop.reported for stop in stops)
-    return tuple((fit.alpha, fit.certificate.kkt) for fit in fits if not fit.certificate.converged)
+class Trace:
+    """A path under way. Its design and solver are built when first needed, and again after `suspend`."""
 
+    def __init__(self, spec: Spec, sample: Sample, n_fits: int, state: PathState | None = None) -> None:
+        self.spec, self.sample, self.state = spec, sample, state or PathState(spec.settings)
+        self._n_fits = n_fits
+        self._warm: Warm | None = None
 
-class Run:
-    """A model's path on a sample, which can be continued."""
+    def warm(self) -> Warm:
+        if self._warm is None:
+            prepared, settings = standardised(self.spec, self.sample), self.spec.settings
+            solver = make_solver(
+                prepared.problem, settings.solver, settings.tol, settings.max_iter, self._n_fits
+            )
+            if solver.null.separating is not None:
+                reason = separated_by(prepared.names(solver.null.separating))
+                raise ValueError(f"With the unpenalised terms alone, {reason}. Give them a positive weight.")
+            self._warm = Warm(prepared, solver)
+        return self._warm
 
-    def __init__(
-        self, model: "SparseModel", sample: Sample, n_fits: int, start: Solution | None = None
-    ) -> None:
-        self.model, self.sample, self.settings = model, sample, model._settings()
-        self.stops: list[Stop] = []
-        self.end: str | None = None
-        self.last, self._n_fits = start, n_fits
+    def suspend(self) -> None:
+        """Free the memory of the design and the solver."""
+        self._warm = None
 
-    @cached_property
-    def basis(self) -> Basis:
-        return self.model._basis(self.sample)
-
-    @cached_property
-    def solver(self) -> Solver:
-        settings = self.settings
-        solver = make_solver(
-            self.basis.problem, settings.conic, settings.tol, settings.max_iter, self._n_fits
-        )
-        if solver.null.unbounded:
-            raise ValueError(f"With the unpenalised terms alone, {SEPARATION}. Give them a positive weight.")
-        return solver
-
-    @property
-    def alphas(self) -> Floats:
-        return np.array([stop.penalised.alpha for stop in self.stops])
-
-    def release(self) -> None:
-        """Free a large design while the folds run. It is rebuilt on demand."""
-        if "basis" in vars(self) and self.basis.problem.design.rows.nbytes > 100e6:
-            del self.basis, self.solver
-
-    def grid(self) -> Floats:
+    def grid(self, search: Search) -> Floats:
         """The given alphas, or else log-spaced ones from alpha_max down."""
-        alphas, ratio, design = self.model.alphas, self.model.alpha_min_ratio, self.basis.problem.design
-        if not isinstance(alphas, Integral):
-            return np.sort(np.asarray(alphas, dtype=float))[::-1]
-        if ratio is None:
-            ratio = self.model._wide_ratio if len(self.sample.rows) <= design.n_columns else 1e-4
-        return (self.solver.alpha_max or 1.0) * np.geomspace(1, ratio, int(alphas))
+        if not isinstance(search.alphas, Integral):
+            return np.sort(np.asarray(search.alphas, dtype=float))[::-1]
+        solver = self.warm().solver
+        design = solver.problem.design
+        wide_ratio = _WIDE_RATIO_WITH_PRODUCTS if design.has_products else _WIDE_RATIO
+        ratio = search.alpha_min_ratio or (wide_ratio if design.n_rows <= design.n_columns else _TALL_RATIO)
+        return (solver.alpha_max or 1.0) * np.geomspace(1, ratio, int(search.alphas))
 
-    def advance(self, alphas: Floats, after_each: Callable[[Stop], str | None] | None = None) -> None:
-        """Add these alphas. `after_each` may return a reason to end."""
-        try:
-            for stop in walk(self.basis.problem, self.solver, alphas, self.settings, self.last):
-                self.stops.append(stop)
-                self.last = stop.penalised
-                if after_each and (reason := after_each(stop)):
-                    raise PathEnd(reason)
-        except PathEnd as end:
-            self.end = str(end)
+    def advance(self, alphas: Floats, rule: StopRule) -> list[Fit]:
+        return self.state.advance(self.warm().solver, alphas, rule)
 
-    def exact(self, alpha: float, start: Solution | None = None) -> Stop:
-        """The fit that an estimator keeps, for which the solver aims far below tol."""
-        return fit_at(self.basis.problem, self.solver, alpha, self.settings, start, tight=True)
+    def separation(self) -> str:
+        """Why the path ended, if that is why."""
+        assert self.state.separating is not None
+        return separated_by(self.warm().standardised.names(self.state.separating))
 
     def record(self) -> Path:
-        if not self.stops:
+        if not self.state.fits:
             raise ValueError(
-                f"Even at the largest alpha, {SEPARATION}. Use larger alphas or a convex penalty."
+                f"Even at the largest alpha, {self.separation()}. Use larger alphas or a convex penalty."
             )
-        solutions = [stop.reported for stop in self.stops]
+        prepared, solutions = self.warm().standardised, [fit.reported for fit in self.state.fits]
+        stack = prepared.coefficients([solution.point for solution in solutions])
         return Path(
-            alphas=self.alphas,
-            **self.basis.stacked([solution.point for solution in solutions])._asdict(),
+            alphas=self.state.alphas,
+            coefs=stack.coefs,
+            intercepts=stack.intercepts,
             certificates=[solution.certificate for solution in solutions],
-            n_selected=np.array([len(solution.point.terms) for solution in solutions]),
-            end=self.end or "last alpha",
+            interaction_coefs=None
+            if stack.interactions is None
+            else [fit.interactions for fit in stack.split()],
+            center=stack.center,
+            n_selected=np.array([prepared.count(solution.point) for solution in solutions]),
+            end=(self.state.end or End.LAST_ALPHA).value,
             terms=self.sample.terms,
         )

@@ -1,15 +1,15 @@
 """The two kinds of response: numbers and two classes."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 
 from ..arrays import Floats
-from ..solvers.losses import Gaussian, Logistic, Loss, Poisson
+from ..losses import Gaussian, Logistic, Loss, Poisson
 from .base import SparseModel
 from .options import check_choice
 from .sample import checked_for_scoring, per_row
@@ -20,7 +20,7 @@ _FAMILIES: dict[str, type[Loss]] = {"gaussian": Gaussian, "poisson": Poisson}
 class Regressor(RegressorMixin, SparseModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """The expected response. A Poisson model without `offset` gives the rate per unit of exposure."""
-        return self._family().mean(self._predictor(X, offset))
+        return self._mean(X, offset)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """R^2 of the prediction."""
@@ -28,24 +28,16 @@ class Regressor(RegressorMixin, SparseModel):
         y, weights = checked_for_scoring(X, y, sample_weight, len(predicted))
         return r2_score(per_row(y, "y", len(y), 0), predicted, sample_weight=weights)
 
-    def _family(self) -> type[Loss]:
+    def _loss(self) -> Loss:
+        if isinstance(self.family, Loss):
+            self.family.check()
+            return copy(self.family)
         check_choice("family", self.family, tuple(_FAMILIES))
-        return _FAMILIES[self.family]
-
-    def _response(self, y: np.ndarray) -> Floats:
-        try:
-            values = per_row(y, "y", len(y), 0)
-        except ValueError as error:
-            raise ValueError(f"A regressor needs finite numbers in y. {error}") from None
-        if self._family() is Poisson and (values < 0).any():
-            raise ValueError(
-                f"family='poisson' needs y >= 0, but y is negative at position {(values < 0).argmax()}."
-            )
-        return values
+        return _FAMILIES[self.family]()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family == "poisson"
+        tags.target_tags.positive_only = self.family == "poisson" or isinstance(self.family, Poisson)
         return tags
 
 
@@ -56,7 +48,7 @@ class Classifier(ClassifierMixin, SparseModel):
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """One column for each of `classes_`."""
-        return Logistic.mean(np.outer(self._predictor(X, offset), [-1, 1]))
+        return Logistic().mean(np.outer(self._predictor(X, offset), [-1, 1]))
 
     def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """The more probable class."""
@@ -69,26 +61,8 @@ class Classifier(ClassifierMixin, SparseModel):
         y, weights = checked_for_scoring(X, y, sample_weight, len(predicted))
         return accuracy_score(y, predicted, sample_weight=weights)
 
-    def _family(self) -> type[Loss]:
-        return Logistic
-
-    def _response(self, y: np.ndarray) -> Floats:
-        if y.dtype.kind == "f":
-            per_row(y, "y", len(y), 0)
-        check_classification_targets(y)
-        classes = getattr(self, "classes_", np.unique(y))
-        if len(classes) > 2:
-            raise ValueError(
-                f"Only binary classification is supported, but y has {len(classes)} classes: "
-                f"{classes[:5].tolist()}."
-            )
-        if len(classes) < 2 or not np.isin(y, classes).all():
-            raise ValueError(
-                f"y must have two classes, but has the {len(np.unique(y))} class(es) "
-                f"{np.unique(y)[:5].tolist()}."
-            )
-        self.classes_ = classes
-        return (y == classes[1]).astype(float)
+    def _loss(self) -> Loss:
+        return Logistic()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

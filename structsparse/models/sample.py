@@ -9,18 +9,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..arrays import Floats, Ints, Mask
-from .coefficients import Coefficients
-from .terms import Terms
+from ..arrays import Floats, Ints
+from .spec import Spec
+from .terms import Terms, as_table
 from .terms.conversion import masked_as_nan
 from .terms.table import Table, locate
 
-FORGOTTEN_OFFSET = (
-    "The model was fitted with an offset, so pass one here too, or offset=0 to predict without it. For "
-    "pipelines, scorers and searches, put it in the formula, as in 'age + offset(log(days))'."
-)
 _NO_WEIGHT = "Every training row has a sample_weight of zero."
 _TIMES = ("date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64")
 
@@ -33,6 +30,7 @@ class Sample:
     terms: Terms
     matrix: Floats
     y: Floats
+    classes: np.ndarray | None  # the labels for which y is 0 and 1
     weights: Floats
     offset: Floats  # that of the formula included
     rows: Ints
@@ -57,12 +55,56 @@ def take_rows(table: Table, rows: Ints) -> Table:
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
 
 
-def used_columns(coefficients: Coefficients) -> Mask:
-    """The matrix columns on which a prediction depends."""
-    used = coefficients.coef != 0
-    if coefficients.interactions is not None:
-        used[np.concatenate(coefficients.interactions.nonzero())] = True
-    return used
+def read_sample(
+    spec: Spec,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    offset: Any,
+    terms: Terms | None = None,
+    classes: np.ndarray | None = None,
+) -> Sample:
+    """The arguments of `fit`. The terms and classes are learnt from them, unless those of a fit are given."""
+    if y is None:
+        raise ValueError("The estimator requires y to be passed, but the target y is None.")
+    table, (formula, groups, impute, intercept) = as_table(X), spec.encoding
+    require_same_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+    y, weights = checked_response(y, len(table)), checked_weights(sample_weight, len(table))
+    if terms:
+        matrix = terms.matrix(table)
+    else:
+        terms, matrix = Terms.learn(
+            table, formula, groups, weights=weights, impute=impute, intercept=intercept
+        )
+    if spec.classifies:
+        classes = _two_classes(y, classes)
+        y = (y == classes[1]).astype(float)
+    else:
+        try:
+            y = per_row(y, "y", len(y), 0)
+        except ValueError as error:
+            raise ValueError(f"A regressor needs finite numbers in y. {error}") from None
+    spec.loss.check_response(y)
+    return Sample(
+        table, terms, matrix, y, classes, weights, total_offset(terms, table, offset), np.flatnonzero(weights)
+    )
+
+
+def _two_classes(y: np.ndarray, known: np.ndarray | None) -> np.ndarray:
+    if y.dtype.kind == "f":
+        per_row(y, "y", len(y), 0)
+    check_classification_targets(y)
+    classes = np.unique(y) if known is None else known
+    if len(classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported, but y has {len(classes)} classes: "
+            f"{classes[:5].tolist()}."
+        )
+    if len(classes) < 2 or not np.isin(y, classes).all():
+        raise ValueError(
+            f"y must have two classes, but has the {len(np.unique(y))} class(es) {np.unique(y)[:5].tolist()}."
+        )
+    return classes
 
 
 def require_same_order(**arguments: Any) -> None:

@@ -9,90 +9,164 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
+from .. import tuning
 from ..arrays import Floats
-from ..solvers.path import Stop
+from ..solvers.choice import solver_name
+from ..solvers.path import End, Fit, Settings, StopRule, fit_at
 from . import criteria
+from .fitted import Fitted, LinearModel
 from .folds import CrossValidation
-from .paths import SEPARATION, Misses, Path, Run, misses
+from .paths import Path, Trace
+from .sample import Sample
+from .separation import separated_by
+from .spec import Search, Spec
+from .summary import summarise
 
-_ALPHAS_PER_ROUND = 6
 _FEW_COLUMNS = 200
-_LOWEST_RATIO = 1e-6
+_LOWEST_RATIO = 1e-6  # of alpha_max, below which a grid is not extended
+_REMEDY = "Use a larger alpha or a convex penalty, or let alpha='cv' choose, which keeps the fit finite."
 
 
-def plain_path(run: Run) -> Path:
-    alphas, model = run.grid(), run.model
-    open_ended = (
-        isinstance(model.alphas, Integral) and model.alpha_min_ratio is None and model.max_terms is None
+def fit_model(
+    spec: Spec, search: Search, sample: Sample, cv_groups: Any, arguments: tuple[str, ...]
+) -> Fitted:
+    """At a numeric alpha, or at the one that a rule chooses."""
+    if isinstance(search.alpha, str):
+        trace = Trace(spec, sample, _length(search))
+        fit, path = _choose_alpha(trace, search, cv_groups)
+    else:
+        trace, path = Trace(spec, sample, 1), None
+        fit = fit_at(trace.warm().solver, spec.settings, float(search.alpha), None, kept=True)
+    prepared, solution = trace.warm().standardised, fit.reported
+    separating = [] if fit.separating is None else prepared.names(fit.separating)
+    if separating:
+        warnings.warn(
+            f"At alpha={solution.alpha:.4g} {separated_by(separating)}. {_REMEDY}",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    elif path is None:
+        _warn_of_misses({"the fit": [fit]}, spec.settings, stacklevel=4)
+    penalised, coefficients = prepared.coefficients([fit.penalised.point, solution.point]).split()
+    return Fitted(
+        model=LinearModel(
+            sample.terms, spec.loss, sample.classes, coefficients, None if "offset" in arguments else 0.0
+        ),
+        spec=replace(spec, penalty=prepared.penalty, stabilise=False),
+        alpha=solution.alpha,
+        solver=solver_name(prepared.problem, spec.settings.solver),
+        certificate=solution.certificate,
+        n_iter=max(1, solution.n_iter),
+        selected=prepared.names(solution.point.terms),
+        selection=summarise(prepared, solution.point),
+        penalised=penalised,
+        path=path,
+        separating=separating,
+        arguments=arguments,
     )
-    crowded: list[float] = []  # the deviances since the fit had as many coefficients as rows
-    with _progress(run, len(alphas)) as progress:
 
-        def after_each(stop: Stop) -> str | None:
-            progress.update()
-            if open_ended and criteria.is_crowded(run.basis, stop.penalised):
-                crowded.append(stop.penalised.loss - run.basis.loss.floor)
-            return "saturation" if crowded and crowded[-1] <= model._saturation * crowded[0] else None
 
-        run.advance(alphas, after_each)
-    path = run.record()
-    _warn_if_cut_short(run)
-    warn_of_misses({"the path": misses(run.stops)}, run)
+def fit_path(spec: Spec, search: Search, sample: Sample) -> Path:
+    """The whole grid, without choosing."""
+    trace = Trace(spec, sample, _length(search))
+    alphas, problem = trace.grid(search), trace.warm().solver.problem
+    open_ended = (
+        isinstance(search.alphas, Integral) and search.alpha_min_ratio is None and search.max_terms is None
+    )
+    with _progress(search, len(alphas)) as progress:
+        trace.advance(
+            alphas, _stop_rule(trace, search, progress, criteria.Saturation(problem) if open_ended else None)
+        )
+    path = trace.record()
+    _warn_if_cut_short(trace, stacklevel=4)
+    _warn_of_misses({"the path": trace.state.fits}, spec.settings, stacklevel=4)
     return path
 
 
-def choose_alpha(run: Run, rule: str, cv_groups: Any) -> tuple[Stop, Path]:
+def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Path]:
     """Run the path, past the end of a generated grid while the last alpha is the best, and pick one."""
-    model, pending, null = run.model, run.grid(), run.solver.null
-    generated = isinstance(model.alphas, Integral)
-    validation = CrossValidation(run, cv_groups) if rule in criteria.CROSS_VALIDATED else None
-    watched = generated and bool(validation) and _is_dear(run)
+    rule, state, pending, generated = (
+        str(search.alpha),
+        trace.state,
+        trace.grid(search),
+        isinstance(search.alphas, Integral),
+    )
+    validation = (
+        CrossValidation(trace, search, len(pending), cv_groups) if rule in criteria.CROSS_VALIDATED else None
+    )
+    watched = generated and bool(validation) and _is_expensive(trace)
     values: list[float] = []
-    with _progress(run, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
 
-        def after_each(stop: Stop) -> str | None:
-            progress.update()
-            if not validation:
-                values.append(criteria.information(rule, run.basis, stop.reported, null))
-            full = np.inf in values[-1:] or criteria.is_all_but_separated(run.basis, stop.penalised, null)
-            return "saturation" if generated and full else None
+    def judge(fit: Fit) -> End | None:
+        prepared, solver = trace.warm()
+        if not validation:
+            values.append(criteria.information(rule, prepared, fit.reported, solver.null))
+        full = np.inf in values[-1:] or criteria.is_all_but_separated(
+            solver.problem, fit.penalised, solver.null
+        )
+        return End.SATURATION if generated and full else None
 
-        crowded = False
-        while len(pending) and not run.end:
-            size = _ALPHAS_PER_ROUND // (1 + crowded) if watched else len(pending)
-            done, (batch, pending) = len(run.stops), np.split(pending, [size])
-            run.advance(batch, after_each)
-            if len(run.stops) == done:
+    with _progress(search, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
+        crowded, stop_rule = False, _stop_rule(trace, search, progress, judge)
+        while len(pending) and not state.end:
+            batch, pending = np.split(
+                pending, [tuning.ALPHAS_PER_ROUND // (1 + crowded) if watched else len(pending)]
+            )
+            if not (fits := trace.advance(batch, stop_rule)):
                 break
-            crowded = criteria.is_crowded(run.basis, run.stops[-1].penalised)
+            crowded = criteria.is_crowded(trace.warm().solver.problem, fits[-1].penalised)
             if validation:
-                if not (watched or validation.shares_the_design):
-                    run.release()
-                validation.advance(run.alphas[done:], progress)
-            errors, spread = validation.curve() if validation else (np.array(values), None)
+                large = trace.warm().solver.problem.design.columns.size > tuning.KEPT_ENTRIES
+                if large and not (watched or validation.shares_the_design):
+                    trace.suspend()
+                validation.advance(batch[: len(fits)], progress)
+            errors, standard_errors = validation.curve() if validation else (np.array(values), None)
             if validation and watched and len(pending):
-                run.end = run.end or criteria.reason_to_end(run.alphas, validation.fold_errors, crowded)
+                state.end = state.end or criteria.reason_to_end(state.alphas, validation.fold_errors, crowded)
             if generated and not len(pending) and criteria.best_index(errors) == len(errors) - 1:
-                pending = _extension(run.alphas)
-    path = replace(run.record(), criterion=_criterion(model, rule), errors=errors, standard_errors=spread)
-    chosen = run.stops[criteria.best_index(errors, spread if rule == "cv-1se" else None)]
-    if chosen is run.stops[-1]:
-        _warn_if_cut_short(run)
-    exact = run.exact(chosen.penalised.alpha, chosen.penalised)
-    warn_of_misses({"the path": misses(run.stops), **(validation.misses() if validation else {})}, run)
+                pending = _extension(state.alphas)
+    path = replace(
+        trace.record(),
+        criterion=_criterion(trace.spec, search),
+        errors=errors,
+        standard_errors=standard_errors,
+    )
+    chosen = state.fits[criteria.best_index(errors, standard_errors if rule == "cv-1se" else None)]
+    if chosen is state.fits[-1]:
+        _warn_if_cut_short(trace, stacklevel=5)
+    exact = fit_at(trace.warm().solver, state.settings, chosen.penalised.alpha, chosen.penalised, kept=True)
+    folds = {
+        f"fold {number}": fold.state.fits
+        for number, fold in enumerate(validation.folds if validation else [])
+    }
+    _warn_of_misses({"the path": state.fits, **folds}, state.settings, stacklevel=5)
     return exact if exact.reported.certificate.converged else chosen, path
 
 
-def _warn_if_cut_short(run: Run) -> None:
-    reasons = {"separation": SEPARATION, "size limit": "the next fit is past the solver's size limit"}
-    if run.end in reasons:
-        warnings.warn(f"The path ends after alpha={run.alphas[-1]:.4g}: {reasons[run.end]}.", stacklevel=4)
+def _stop_rule(trace: Trace, search: Search, progress: tqdm, further: StopRule | None) -> StopRule:
+    def rule(fit: Fit) -> End | None:
+        progress.update()
+        if further and (end := further(fit)):
+            return end
+        most = search.max_terms
+        return (
+            End.MAX_TERMS if most and trace.warm().standardised.count(fit.penalised.point) >= most else None
+        )
+
+    return rule
 
 
-def _is_dear(run: Run) -> bool:
+def _length(search: Search) -> int:
+    return int(search.alphas) if isinstance(search.alphas, Integral) else len(search.alphas)
+
+
+def _is_expensive(trace: Trace) -> bool:
     """Whether small alphas cost more than pausing to look at the validation error on the way does."""
-    large = run.basis.problem.design.n_columns > min(_FEW_COLUMNS, len(run.sample.rows) / 2)
-    return run.settings.conic or (run.model._stops_early and large)
+    problem = trace.warm().solver.problem
+    large = problem.design.n_columns > min(_FEW_COLUMNS, problem.design.n_rows / 2)
+    return solver_name(problem, trace.spec.settings.solver) == "conic" or (
+        problem.design.has_products and large
+    )
 
 
 def _extension(alphas: Floats) -> Floats:
@@ -102,16 +176,14 @@ def _extension(alphas: Floats) -> Floats:
     return further[further >= _LOWEST_RATIO * alphas[0]]
 
 
-def _criterion(model: Any, rule: str) -> str:
-    if rule not in criteria.CROSS_VALIDATED:
-        return rule.upper()
-    if model.scoring is not None:
-        return f"minus {model.scoring if isinstance(model.scoring, str) else 'score'}"
-    return "mean squared error" if model._family().quadratic else "mean deviance"
+def _criterion(spec: Spec, search: Search) -> str:
+    if search.alpha not in criteria.CROSS_VALIDATED:
+        return str(search.alpha).upper()
+    return f"minus {search.scorer_name}" if search.scorer else spec.loss.error_name
 
 
-def _progress(run: Run, total: int) -> tqdm:
-    verbose = run.model.verbose
+def _progress(search: Search, total: int) -> tqdm:
+    verbose = search.verbose
     return tqdm(
         total=total,
         unit="fit",
@@ -121,22 +193,37 @@ def _progress(run: Run, total: int) -> tqdm:
     )
 
 
-def warn_of_misses(places: dict[str, Misses], run: Run) -> None:
-    """One warning for all the fits that missed the tolerance."""
+def _warn_if_cut_short(trace: Trace, stacklevel: int) -> None:
+    if trace.state.end in (End.SEPARATION, End.SIZE_LIMIT):
+        reason = (
+            trace.separation()
+            if trace.state.end == End.SEPARATION
+            else "the next fit is past the solver's size limit"
+        )
+        warnings.warn(
+            f"The path ends after alpha={trace.state.alphas[-1]:.4g}: {reason}.", stacklevel=stacklevel
+        )
+
+
+def _warn_of_misses(places: dict[str, list[Fit]], settings: Settings, stacklevel: int) -> None:
+    """One warning for all the fits that are not certified."""
     reports = []
     for place, fits in places.items():
-        if fits:
-            alphas, residuals = zip(*fits)
+        if missed := [fit.reported for fit in fits if not fit.reported.certificate.converged]:
+            first, last = missed[0].alpha, missed[-1].alpha
             which = (
-                f"alpha={alphas[0]:.4g}"
-                if len(fits) == 1
-                else f"{len(fits)} alphas from {alphas[0]:.4g} to {alphas[-1]:.4g}"
+                f"alpha={first:.4g}"
+                if len(missed) == 1
+                else f"{len(missed)} alphas from {first:.4g} to {last:.4g}"
             )
-            reports.append(f"{place} at {which} (kkt {max(residuals):.2g})")
+            _, kkt, gap = np.max([solution.certificate for solution in missed], axis=0)
+            reports.append(
+                f"{place} at {which} (kkt {kkt:.2g}{f', duality gap {gap:.2g}' * (gap == gap).item()})"
+            )
     if reports:
         warnings.warn(
-            f"Not certified to tol={run.settings.tol:g} with max_iter={run.settings.max_iter}: "
+            f"Not certified to tol={settings.tol:g} with max_iter={settings.max_iter}: "
             f"{'; '.join(reports)}. Raise max_iter or alpha, or standardise the columns.",
             ConvergenceWarning,
-            stacklevel=4,
+            stacklevel=stacklevel,
         )

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints, starts_of
-from ..penalties.layout import MAIN
-from ..solvers.designs import InteractionDesign, centre
+from ..arrays import Floats, Ints, spans, starts_of
+from ..designs.scaling import centre
+from ..penalties.layout import MAIN, Layout
 from ..solvers.records import Point
-from .bases import Basis
 from .coefficients import Coefficients
+from .standardised import Standardised
 from .terms import Terms
 
 _COLUMNS = ["term", "df", "effect", "coef"]
@@ -80,15 +80,20 @@ class Selection(NamedTuple):
         return Summary(table.sort_values("effect", ascending=False, kind="stable", ignore_index=True))
 
 
-def summarise(basis: Basis, point: Point) -> Selection:
-    design, weights, start = basis.problem.design, basis.loss.weights, starts_of(point.sizes)
-    effects, batch = np.empty(len(point.terms)), max(1, 200_000 // len(weights))
-    for top in range(0, len(effects), batch):
-        edges = start[top : top + batch + 1]
-        shares = design.columns(point.terms[top : top + batch]) * point.coef[edges[0] : edges[-1], None]
-        shares = np.add.reduceat(shares, edges[:-1] - edges[0])
+def summarise(prepared: Standardised, point: Point) -> Selection:
+    design, weights, start = prepared.problem.design, prepared.problem.loss.weights, starts_of(point.sizes)
+    keys, owner = np.unique(prepared.named_terms(point.terms).keys, return_inverse=True)
+    effects, batch = np.empty(len(keys)), max(1, 200_000 // len(weights))
+    order = np.argsort(owner, kind="stable")  # the design's terms, with those of one name together
+    edges = starts_of(np.bincount(owner))
+    ranks = np.bincount(owner, point.sizes).astype(np.int64)
+    for top in range(0, len(keys), batch):
+        chosen = order[edges[top] : edges[min(top + batch, len(keys))]]
+        shares = (
+            design.take(point.terms[chosen]) * point.coef[spans(start[chosen], point.sizes[chosen])[1], None]
+        )
+        shares = np.add.reduceat(shares, starts_of(ranks[top : top + batch])[:-1])
         centre(shares, weights)
         effects[top : top + batch] = np.sqrt(shares**2 @ weights)
-    if isinstance(design, InteractionDesign):
-        return Selection(*design.layout(point.terms)[1:], point.sizes, effects)
-    return Selection(point.terms, np.full(len(effects), MAIN), point.sizes, effects)
+    _, first, second = Layout.from_keys(len(prepared.labels), keys)
+    return Selection(first, second, ranks, effects)

@@ -1,18 +1,22 @@
-"""Penalties: each has its formula, its value, its CVXPY expression and what the fast solvers read."""
+"""Penalties: each is a scalar shape applied to a structure of norms, and knows nothing of X or the loss."""
 
-from .base import InteractionPenalty
 from .cap import CAP
 from .contiguous import Contiguous
 from .group import GroupLasso, GroupMCP, GroupPenalty, GroupSCAD
 from .hierarchical_scad import HierarchicalSCAD
 from .hiernet import HierNet
+from .interaction import InteractionPenalty
+from .log import GroupLog
 from .nested import Nested
 from .pairwise import Pairwise
+from .sparse_group import SparseGroupLasso
+from .stabilised import Stabilised
 
 __all__ = [
     "CAP",
     "Contiguous",
     "GroupLasso",
+    "GroupLog",
     "GroupMCP",
     "GroupPenalty",
     "GroupSCAD",
@@ -21,4 +25,6 @@ __all__ = [
     "InteractionPenalty",
     "Nested",
     "Pairwise",
+    "SparseGroupLasso",
+    "Stabilised",
 ]

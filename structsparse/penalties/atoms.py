@@ -11,10 +11,14 @@ from ..arrays import Floats, Ints
 
 
 class Part(NamedTuple):
-    """weights @ norms, where norms is a vector of convex, non-negative expressions."""
+    """weights @ p(norms; alpha * levels), where norms is a vector of convex expressions.
+
+    Under the linear shape only the product of weights and levels counts.
+    """
 
     weights: Floats
     norms: cp.Expression
+    levels: Floats | float = 1.0
 
 
 def group_norms(theta: cp.Expression, groups: Sequence[Sequence[int] | Ints], q: float) -> cp.Expression:
@@ -49,4 +53,4 @@ def l1_parts(theta: cp.Expression, entries: Ints, weights: float | Floats) -> li
 
 
 def total(parts: Sequence[Part]) -> cp.Expression:
-    return sum((part.weights @ part.norms for part in parts), cp.Constant(0.0))
+    return sum(((part.weights * part.levels) @ part.norms for part in parts), cp.Constant(0.0))

@@ -6,9 +6,9 @@ import cvxpy as cp
 import numpy as np
 
 from .atoms import Part, l1_parts, norm_parts
-from .base import QNormSum
+from .interaction import QNormSum
 from .layout import Layout
-from .table import GroupTable, parent_slots, tabulate
+from .table import NormTable, parent_slots, tabulate
 
 
 class CAP(QNormSum):
@@ -41,5 +41,5 @@ class CAP(QNormSum):
             theta, layout.products, self.interaction_weight
         )
 
-    def table(self, layout: Layout) -> GroupTable:
-        return tabulate(layout, *parent_slots(layout), self.q, own=self.product_weight * ~layout.is_main)
+    def table(self, layout: Layout) -> NormTable:
+        return tabulate(layout, *parent_slots(layout), self.q, l1=self.product_weight * ~layout.is_main)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..arrays import spans
 from .atoms import Part, l1_parts, norm_parts
-from .base import QNormSum
+from .interaction import QNormSum
 from .layout import Layout
-from .table import GroupTable, parent_slots, tabulate
+from .table import NormTable, parent_slots, tabulate
 
 
 class Contiguous(QNormSum):
@@ -49,12 +49,12 @@ class Contiguous(QNormSum):
         mentions *= 1 + (layout.first == layout.second)[layout.products]
         return norm_parts(theta, groups, self.q, 1) + l1_parts(theta, layout.products, mentions / 2)
 
-    def table(self, layout: Layout) -> GroupTable:
+    def table(self, layout: Layout) -> NormTable:
         variables, size = np.arange(layout.n_variables), len(layout.first)
         leftmost = np.maximum(variables - self.window + 1, 0)
         count = np.minimum(variables + 1, self._n_windows(layout.n_variables)) - leftmost
         variable, term = parent_slots(layout)
         slot, window = spans(leftmost[variable], count[variable])
         merged, repeats = np.unique(window * size + term[slot], return_counts=True)
-        own = np.where(layout.is_main, 0, (count[layout.first] + count[layout.second]) / 2)
-        return tabulate(layout, merged // size, merged % size, self.q, own, scale=repeats ** (1 / self.q))
+        l1 = np.where(layout.is_main, 0, (count[layout.first] + count[layout.second]) / 2)
+        return tabulate(layout, merged // size, merged % size, self.q, l1, scale=repeats ** (1 / self.q))

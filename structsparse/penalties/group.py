@@ -2,54 +2,57 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from numbers import Real
-from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from .atoms import group_norms
-from .base import Penalty
-
-
-class Fold(NamedTuple):
-    """What the fast solvers read: p'(t) = max(0, lam - concavity * max(0, t - knee * lam))."""
-
-    knee: float
-    concavity: float
-
-
-CONVEX = Fold(0.0, 0.0)
+from .base import Penalty, is_restated
+from .shape import Linear, Shape, Spline, Stated, check_shape
+from .structure import Grouping, Separable, Structure
+from .weights import weights_by_label
 
 
 class GroupPenalty(Penalty):
-    """A function p(t; lam) of a group's norm t. The conic solver reads `value` and `derivative`."""
+    """A concave function p(t; lam) of each group's norm t. Define `value` and `derivative`.
 
-    @property
-    def fold(self) -> Fold:
-        raise NotImplementedError
+    Both solvers then fit it by LLA steps. Its slope at zero must be finite and in proportion to lam.
+    """
 
     def value(self, norms: ArrayLike, alpha: ArrayLike) -> Floats:
         """p(t; alpha) at each norm t."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} must define value(norms, alpha).")
 
     def derivative(self, norms: ArrayLike, alpha: ArrayLike) -> Floats:
         """p'(t; alpha) at each norm t: the group's weight in the next LLA step."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} must define derivative(norms, alpha).")
+
+    @property
+    def spline(self) -> Spline | None:
+        return None
+
+    @property
+    def shape(self) -> Shape:
+        if self.spline and not is_restated(self, "spline", "value", "derivative"):
+            return self
+        check_shape(Stated(self))
+        return Stated(self)
+
+    def structure(self, grouping: Grouping) -> Structure:
+        return Separable(grouping.weights)
 
 
-class GroupLasso(GroupPenalty):
+class GroupLasso(Linear, GroupPenalty):
     """p(t) = lam * t"""
 
-    fold = CONVEX
-
-    def value(self, norms: ArrayLike, alpha: ArrayLike) -> Floats:
-        return np.multiply(alpha, norms, dtype=float)
-
-    def derivative(self, norms: ArrayLike, alpha: ArrayLike) -> Floats:
-        return self.value(np.ones(np.shape(norms)), alpha)
+    def check(self) -> None:
+        if type(self).expression is not GroupLasso.expression:
+            raise ValueError(
+                f"{type(self).__name__} overrides expression, which the group estimators do not read. "
+                "Define value and derivative, or use group_weights."
+            )
 
     def expression(
         self, coef: cp.Expression, groups: Iterable[Hashable], weights: float | Mapping | None = None
@@ -74,11 +77,11 @@ class GroupSCAD(GroupPenalty):
         self.check()
 
     def check(self) -> None:
-        _check_a(self.a, 2)
+        check_a(self.a, 2)
 
     @property
-    def fold(self) -> Fold:
-        return Fold(1.0, 1 / (self.a - 1))
+    def spline(self) -> Spline:
+        return Spline(1.0, 1 / (self.a - 1))
 
     def value(self, norms: ArrayLike, alpha: ArrayLike) -> Floats:
         lam = np.asarray(alpha, dtype=float)
@@ -98,11 +101,11 @@ class GroupMCP(GroupPenalty):
         self.check()
 
     def check(self) -> None:
-        _check_a(self.a, 1)
+        check_a(self.a, 1)
 
     @property
-    def fold(self) -> Fold:
-        return Fold(0.0, 1 / self.a)
+    def spline(self) -> Spline:
+        return Spline(0.0, 1 / self.a)
 
     def value(self, norms: ArrayLike, alpha: ArrayLike) -> Floats:
         lam = np.asarray(alpha, dtype=float)
@@ -113,24 +116,6 @@ class GroupMCP(GroupPenalty):
         return np.maximum(np.asarray(alpha) - np.asarray(norms) / self.a, 0.0)
 
 
-def _check_a(a: float, least: int) -> None:
+def check_a(a: float, least: int) -> None:
     if not (isinstance(a, Real) and least < a < np.inf):
         raise ValueError(f"a must be a finite number above {least}, not {a!r}.")
-
-
-def weights_by_label(given: float | Mapping | None, labels: list, default: Floats) -> Floats:
-    """One weight per label, from a number or a mapping. Labels that a mapping omits keep their default."""
-    weights = np.array(default, dtype=float)
-    if isinstance(given, Real):
-        weights[:] = given
-    elif given is not None:
-        if not isinstance(given, Mapping | pd.Series):
-            raise ValueError(f"group_weights must be a number or a mapping by label, not {given!r}.")
-        position = {label: index for index, label in enumerate(labels)}
-        for label, weight in given.items():
-            if label not in position:
-                raise ValueError(f"group_weights names {label!r}, which is not among {labels[:10]}.")
-            weights[position[label]] = weight
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"group_weights must be finite and not negative: {given!r}.")
-    return weights

@@ -2,9 +2,11 @@
 
 from numpy.typing import ArrayLike
 
-from .base import NormSum, Penalty
+from .base import Penalty
 from .group import GroupSCAD
 from .hiernet import HierNet
+from .interaction import NormSum
+from .structure import Grouping, Structure
 
 
 class HierarchicalSCAD(Penalty):
@@ -14,13 +16,15 @@ class HierarchicalSCAD(Penalty):
     outside p, so the slope at zero is the base's and every norm is left unshrunk beyond a * alpha.
     """
 
+    has_products = True
+
     def __init__(self, base: NormSum, a: float = 3) -> None:
         self.base = base
         self.a = a
         self.check()
 
     def check(self) -> None:
-        if not isinstance(self.base, NormSum):
+        if not (isinstance(self.base, NormSum) and self.base.has_table):
             raise ValueError(
                 f"HierarchicalSCAD takes CAP, HierNet, Pairwise, Contiguous or Nested, not {self.base!r}."
             )
@@ -30,11 +34,14 @@ class HierarchicalSCAD(Penalty):
                 "is not unique, so the coefficients do not define the norms that SCAD would act on."
             )
         self.base.check()
-        self.scad.check()
+        self.shape.check()
 
     @property
-    def scad(self) -> GroupSCAD:
+    def shape(self) -> GroupSCAD:
         return GroupSCAD(self.a)
+
+    def structure(self, grouping: Grouping) -> Structure:
+        return self.base
 
     @property
     def hierarchy(self) -> str:
@@ -43,5 +50,5 @@ class HierarchicalSCAD(Penalty):
     def value(self, main: ArrayLike, interactions: ArrayLike, alpha: float) -> float:
         """The whole penalty term at this alpha, which is no plain multiplier here."""
         table, magnitudes = self.base.tabulated(main, interactions)
-        groups = self.scad.value(table.norms(magnitudes), alpha).sum()
-        return float(table.weight * groups + table.own @ self.scad.value(magnitudes, alpha))
+        groups = self.shape.value(table.norms(magnitudes), alpha)
+        return float(table.weight @ groups + table.l1 @ self.shape.value(magnitudes, alpha))

@@ -7,9 +7,9 @@ from scipy.optimize import linprog
 
 from ..arrays import Floats, Ints
 from .atoms import Part, l1_parts
-from .base import NormSum
+from .interaction import NormSum
 from .layout import Layout
-from .table import MAIN_OR_SUM, GroupTable, parent_slots, tabulate
+from .table import MAIN_OR_SUM, NormTable, parent_slots, tabulate
 
 
 class HierNet(NormSum):
@@ -57,15 +57,16 @@ class HierNet(NormSum):
             *l1_parts(theta, layout.products, 1),
         ]
 
-    def table(self, layout: Layout) -> GroupTable:
-        own = 1.0 * ~layout.is_main
+    def table(self, layout: Layout) -> NormTable:
+        l1 = 1.0 * ~layout.is_main
         if self.strong:
-            return tabulate(layout, *parent_slots(layout), MAIN_OR_SUM, own)
+            return tabulate(layout, *parent_slots(layout), MAIN_OR_SUM, l1)
         scale = np.where(layout.is_main | (layout.first == layout.second), 1.0, 2.0)
-        return tabulate(layout, layout.first, np.arange(len(own)), MAIN_OR_SUM, own, scale)
+        return tabulate(layout, layout.first, np.arange(len(l1)), MAIN_OR_SUM, l1, scale)
 
-    def spare(self, gradients: Floats, alpha: float) -> Floats:
-        return np.maximum(alpha - gradients, 0) * self.strong
+    def surcharge(self, main_scores: Floats, alpha: float) -> Floats:
+        # A group spends its level on its main effect first, and what is left holds its products back.
+        return np.maximum(alpha - main_scores, 0) * self.strong
 
     def copies(self, layout: Layout) -> tuple[Layout, Ints]:
         if self.strong:

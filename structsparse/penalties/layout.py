@@ -28,10 +28,9 @@ class Layout(NamedTuple):
 
     @classmethod
     def from_keys(cls, p: int, keys: Ints) -> "Layout":
-        row, second = np.divmod(keys, p)
-        first, main = row - 1, row == 0
-        first[main], second[main] = keys[main], MAIN
-        return cls(p, first, second)
+        first, second = np.divmod(keys - p, p)
+        main = keys < p
+        return cls(p, np.where(main, keys, first), np.where(main, MAIN, second))
 
     @property
     def keys(self) -> Ints:

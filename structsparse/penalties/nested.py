@@ -4,9 +4,9 @@ import cvxpy as cp
 import numpy as np
 
 from .atoms import Part, l1_parts, norm_parts
-from .base import QNormSum
+from .interaction import QNormSum
 from .layout import Layout
-from .table import GroupTable, tabulate
+from .table import NormTable, tabulate
 
 
 class Nested(QNormSum):
@@ -25,6 +25,6 @@ class Nested(QNormSum):
         groups = [[t for t in entries if layout.second[t] <= j] for j, entries in layout.families().items()]
         return norm_parts(theta, [g for g in groups if g], self.q, 1) + l1_parts(theta, layout.products, 1)
 
-    def table(self, layout: Layout) -> GroupTable:
+    def table(self, layout: Layout) -> NormTable:
         later = np.maximum(layout.first, layout.second)
-        return tabulate(layout, later, np.arange(len(later)), self.q, own=1.0 * ~layout.is_main)
+        return tabulate(layout, later, np.arange(len(later)), self.q, l1=1.0 * ~layout.is_main)

@@ -4,9 +4,9 @@ import cvxpy as cp
 import numpy as np
 
 from .atoms import Part, l1_parts, norm_parts
-from .base import QNormSum
+from .interaction import QNormSum
 from .layout import MAIN, Layout
-from .table import GroupTable, tabulate
+from .table import NormTable, tabulate
 
 
 class Pairwise(QNormSum):
@@ -36,17 +36,15 @@ class Pairwise(QNormSum):
             *l1_parts(theta, layout.products, 1),
         ]
 
-    def table(self, layout: Layout) -> GroupTable:
+    def table(self, layout: Layout) -> NormTable:
         p, is_main = layout.n_variables, layout.is_main
         weight = 1 / max(p - 1, 1)
         main_of = np.full(p, -1)
         main_of[layout.first[is_main]] = np.flatnonzero(is_main)
         product = np.repeat(layout.products, 2)
         parent = np.column_stack([layout.first, layout.second])[~is_main].ravel()
-        own = np.where(
-            is_main, (max(p - 1, 1) - np.bincount(parent, minlength=p)[layout.first]) * weight, 1.0
-        )
+        l1 = np.where(is_main, (max(p - 1, 1) - np.bincount(parent, minlength=p)[layout.first]) * weight, 1.0)
         listed = np.flatnonzero(main_of[parent] >= 0)
         group = np.concatenate([np.arange(len(product)), listed])
         member = np.concatenate([product, main_of[parent[listed]]])
-        return tabulate(layout, group, member, self.q, own, weight=weight)
+        return tabulate(layout, group, member, self.q, l1, weight=weight)

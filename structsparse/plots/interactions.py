@@ -21,7 +21,7 @@ def plot_interactions(model: SparseModel, ax: Axes | None = None, *, max_variabl
         raise ValueError(f"A {type(model).__name__} has no interactions. Use plot_path or plot_effect.")
     if max_variables < 1:
         raise ValueError(f"max_variables must be at least 1, not {max_variables!r}.")
-    ax, selection = axes(ax), model._summary
+    ax, selection = axes(ax), model.fitted_.selection
     if not model.selected_:
         return blank(ax, "No term is selected")
     effects = {

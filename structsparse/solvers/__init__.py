@@ -1,1 +1,1 @@
-"""Arrays in, solution records out: the fast solvers, the conic reference, and the drivers that both share."""
+"""A `Problem` in, a `Solution` out: the fast solver, the conic reference, and the drivers that serve both."""

@@ -1,66 +1,108 @@
-"""The one path driver."""
+"""The one path loop: fits at falling alphas, each started from the one before."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
-from ..arrays import Floats
-from .lla import lla
-from .problem import Problem
-from .records import Solution, Solver, TooLargeError
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import TooLargeError
+from .lla import fixed_point, fixed_steps, off_the_saddle
+from .protocol import Solver
+from .records import ORIGIN, Solution
 from .unpenalised import refit
 
 
 class Settings(NamedTuple):
-    conic: bool
+    """The estimator's options of the same names."""
+
+    solver: str | None
     tol: float
     max_iter: int
     lla_steps: int | None
-    max_terms: int | None
     refit: bool
 
 
-class Stop(NamedTuple):
-    """One alpha of a path."""
+class End(StrEnum):
+    """Why a path stopped."""
+
+    LAST_ALPHA = "last alpha"
+    MAX_TERMS = "max_terms"
+    SATURATION = "saturation"
+    ERROR_ROSE = "validation error rose"
+    SEPARATION = "separation"
+    SIZE_LIMIT = "size limit"
+    ABANDONED = "abandoned"
+
+
+class Fit(NamedTuple):
+    """The answer at one alpha."""
 
     penalised: Solution
     reported: Solution  # the same, or its refit
 
     @property
-    def unbounded(self) -> bool:
-        return self.penalised.unbounded or self.reported.unbounded
+    def separating(self) -> Ints | None:
+        return self.penalised.separating if self.penalised.unbounded else self.reported.separating
 
 
-class PathEnd(Exception):
-    """The path cannot or need not go on. The argument says why."""
+StopRule = Callable[[Fit], End | None]
 
 
-def fit_at(
-    problem: Problem, solver: Solver, alpha: float, settings: Settings, previous: Solution | None, tight: bool
-) -> Stop:
-    """Without a previous solution, or with a fixed number of steps, LLA starts from the convex fit."""
-    if previous is None or (settings.lla_steps is not None and not solver.convex):
-        solution = lla(solver, alpha, settings.lla_steps, settings.tol, settings.max_iter, tight=tight)
+@dataclass(eq=False)
+class PathState:
+    """A path so far. Any solver of its problem can continue it, and the one that began it is warm."""
+
+    settings: Settings
+    fits: list[Fit] = field(default_factory=list)
+    end: End | None = None
+    separating: Ints | None = None  # the terms to blame, if that is the end
+
+    @property
+    def alphas(self) -> Floats:
+        return np.array([fit.penalised.alpha for fit in self.fits])
+
+    def advance(self, solver: Solver, alphas: Floats, rule: StopRule) -> list[Fit]:
+        """Fit each alpha in turn until there is a reason to end. Returns the new fits."""
+        done = len(self.fits)
+        for alpha in alphas.tolist():
+            if self.end:
+                break
+            try:
+                fit = fit_at(
+                    solver, self.settings, alpha, self.fits[-1].penalised if self.fits else None, False
+                )
+            except TooLargeError:
+                if not self.fits:
+                    raise
+                self.end = End.SIZE_LIMIT
+                break
+            if fit.separating is None:
+                self.fits.append(fit)
+                self.end = rule(fit)
+            else:
+                self.end, self.separating = End.SEPARATION, fit.separating
+        return self.fits[done:]
+
+
+def fit_at(solver: Solver, settings: Settings, alpha: float, previous: Solution | None, kept: bool) -> Fit:
+    """Without a previous solution, or with a fixed number of steps, LLA starts from the convex fit.
+
+    The fit that an estimator keeps is solved far below tol, and tested for being a saddle.
+    """
+    problem, steps = solver.problem, settings.lla_steps
+    if previous is not None and (steps is None or problem.convex):
+        solution = solver.follow(previous, alpha, kept)
+    elif problem.convex:
+        solution = solver.solve(alpha, ORIGIN, kept)
     else:
-        solution = solver.follow(previous, alpha, tight)
-    return Stop(
-        solution, refit(problem.design, problem.loss, solution, settings.tol) if settings.refit else solution
-    )
-
-
-def walk(
-    problem: Problem, solver: Solver, alphas: Floats, settings: Settings, previous: Solution | None
-) -> Iterator[Stop]:
-    """Fit each alpha in turn, and raise PathEnd if there is a reason to end early."""
-    for alpha in alphas.tolist():
-        try:
-            stop = fit_at(problem, solver, alpha, settings, previous, tight=False)
-        except TooLargeError:
-            if previous is None:
-                raise
-            raise PathEnd("size limit") from None
-        if stop.unbounded:
-            raise PathEnd("separation")
-        yield stop
-        previous = stop.penalised
-        if settings.max_terms is not None and len(previous.point.terms) >= settings.max_terms:
-            raise PathEnd("max_terms")
+        solution = (
+            fixed_point(solver, alpha, tight=kept)
+            if steps is None
+            else fixed_steps(solver, alpha, steps, kept)
+        )
+    if kept and steps is None and not problem.convex:
+        solution = off_the_saddle(solver, solution)
+    return Fit(solution, refit(solver.problem, solution, settings.tol) if settings.refit else solution)

@@ -1,34 +1,48 @@
-"""A standardised problem, and the choice of its solver."""
+"""The problem that every solver is given, on the standardised scale."""
 
 from typing import NamedTuple
 
-from ..penalties import GroupPenalty, HierarchicalSCAD
-from ..penalties.base import NormSum, Penalty
-from .conic import ConicProgram, ConicSolver, CustomSolver
-from .designs import Design, InteractionDesign
-from .fast import LARGE_DESIGN, GroupSolver, InteractionSolver, LargeGroupSolver
-from .losses import Loss
-from .records import Solver
+import numpy as np
+
+from ..arrays import Floats
+from ..designs import Design
+from ..losses import Loss
+from ..penalties.shape import LINEAR, Shape
+from ..penalties.structure import Structure
+from .records import Point
 
 
 class Problem(NamedTuple):
+    """loss(offset + design @ b) + sum of shape(norm; alpha) over the structure + ridge * ||b||^2 / 2
+
+    The last norm is weighted by the design's `ridge_weights`.
+    """
+
     design: Design
     loss: Loss
-    penalty: Penalty
+    structure: Structure
+    shape: Shape
+    ridge: float = 0.0
 
+    @property
+    def convex(self) -> bool:
+        return self.shape.spline == LINEAR
 
-def has_fast_solver(penalty: Penalty) -> bool:
-    return isinstance(penalty, GroupPenalty | NormSum | HierarchicalSCAD)
+    @property
+    def unit(self) -> float:
+        return self.loss.unit(self.design.has_intercept)
 
+    def predictor(self, point: Point) -> Floats:
+        return self.loss.offset + point.intercept + point.coef @ self.design.take(point.terms)
 
-def make_solver(problem: Problem, conic: bool, tol: float, max_iter: int, n_fits: int = 1) -> Solver:
-    design, loss, penalty = problem
-    if not has_fast_solver(penalty):
-        return CustomSolver(ConicProgram(*problem), tol)
-    if conic:
-        return ConicSolver(ConicProgram(*problem), make_solver(problem, False, tol, max_iter), tol, max_iter)
-    if isinstance(penalty, GroupPenalty):
-        kind = LargeGroupSolver if design.rows.size > LARGE_DESIGN else GroupSolver
-        return kind(design, loss, penalty, tol, max_iter, n_fits)
-    assert isinstance(design, InteractionDesign) and isinstance(penalty, NormSum | HierarchicalSCAD)
-    return InteractionSolver(design, loss, penalty, tol, max_iter, n_fits)
+    def may_diverge(self, alpha: float) -> bool:
+        """Whether the penalty can leave penalised terms unshrunk, and the loss let them grow for ever."""
+        return self.loss.can_separate and not self.ridge and (alpha == 0 or not self.convex)
+
+    def score_rounding(self, loss: Loss, eta: Floats) -> float:
+        """The order of the rounding error in a score. `loss` may be a compressed form of our own."""
+        lengths = np.sqrt(self.design.variable_mean_squares)
+        size = np.abs(loss.derivative(eta)) + loss.curvature(eta) * (np.abs(eta) + loss.unit(False))
+        return float(
+            1e-15 * np.sqrt(loss.weights @ size**2) * (lengths[lengths > 0].min() if lengths.any() else 1)
+        )

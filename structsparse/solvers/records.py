@@ -1,57 +1,46 @@
-"""What the solvers return, and what the drivers ask of them."""
+"""What the solvers return."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from ..arrays import Floats, Ints
+import numpy as np
+
+from ..arrays import Floats, Ints, block_norms, positions
 
 
 class Certificate(NamedTuple):
     """How near to optimal a fit is, computed from the fit itself."""
 
-    converged: bool  # kkt <= tol, at a finite minimiser
+    converged: bool  # kkt <= tol, at a finite minimiser, and the gap is not above the larger of tol and 1e-4
     kkt: float  # the largest stationarity residual over all terms, divided by alpha_max
     gap: float  # the relative duality gap; NaN where the problem is not convex
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
+class Point(NamedTuple):
     """Coefficients on the standardised scale: one block for each term that is not zero."""
 
-    terms: Ints  # increasing keys: a group's position, or `Layout.keys`
+    terms: Ints  # increasing `Layout.keys`
     sizes: Ints
     coef: Floats
     intercept: float
 
+    def magnitudes(self, terms: Ints) -> Floats:
+        """The l2 norm of each of these terms, whether selected or not."""
+        if len(self.terms) == 0:
+            return np.zeros(len(terms))
+        return np.append(block_norms(self.coef, self.sizes), 0.0)[positions(self.terms, terms)]
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+
+ORIGIN = Point(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64), np.empty(0), 0.0)
+
+
+class Solution(NamedTuple):
     point: Point
     alpha: float
     certificate: Certificate
     loss: float
     n_iter: int
-    unbounded: bool = False  # the loss falls for ever along a direction that costs no penalty
-
-
-class Solver(Protocol):
-    null: Solution  # the fit of the unpenalised terms alone
+    separating: Ints | None = None  # the terms along which the loss falls for ever, at no cost in penalty
 
     @property
-    def alpha_max(self) -> float: ...
-
-    @property
-    def convex(self) -> bool: ...
-
-    def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
-        """Minimise with the penalty replaced by its tangent at the anchor. `tight` aims far below tol."""
-
-    def follow(self, previous: Solution, alpha: float, tight: bool = False) -> Solution:
-        """Go downhill from the previous solution to a stationary point at this alpha."""
-
-    def assess(self, point: Point, alpha: float, anchor: Point | None = None) -> Solution:
-        """Certify a point as it is, for the penalty itself or for its tangent at the anchor."""
-
-
-class TooLargeError(ValueError):
-    """The problem is past a stated limit."""
+    def unbounded(self) -> bool:
+        return self.separating is not None

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from ..arrays import Floats
+from ..errors import TooLargeError
 from ..solvers.conic.clarabel import solve
-from ..solvers.records import TooLargeError
 
 MAX_SUPPORT = 12  # 2,048 convex problems
 MAX_COLUMNS = 1_000

@@ -1,9 +1,5 @@
-"""The reference solver: CVXPY and Clarabel."""
+"""The reference solver: CVXPY, Clarabel and plain NumPy. It runs no compiled kernel of the fast solver."""
 
-from .clarabel import ConicError
-from .custom import CustomSolver
-from .minimise import minimise
-from .program import ConicProgram
 from .solver import ConicSolver
 
-__all__ = ["ConicError", "ConicProgram", "ConicSolver", "CustomSolver", "minimise"]
+__all__ = ["ConicSolver"]

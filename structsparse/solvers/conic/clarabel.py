@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.utilities.debug_tools import node_count
 
+from ...errors import ConicError
 from .refine import refine
 
 # Tighter than 1e-10 Clarabel stalls. Shorter steps rescue the power and exponential cones.
@@ -21,10 +22,6 @@ _MANY_NODES = 3_000
 
 # That advice is for whoever wrote the problem, and here the user did not.
 warnings.filterwarnings("ignore", ".*too many subexpressions", module=r"structsparse\.")
-
-
-class ConicError(RuntimeError):
-    """Clarabel found no solution."""
 
 
 def solve(problem: cp.Problem, refined: bool = True) -> float:

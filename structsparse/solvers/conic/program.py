@@ -1,23 +1,22 @@
-"""A model's objective in CVXPY, on explicit columns. It reads no group table."""
+"""The whole objective on explicit columns, and its minimiser with exact zeros."""
 
-from functools import cached_property
+from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
 
-from ...arrays import Floats, Ints, spans, starts_of
-from ...penalties import GroupLasso, GroupPenalty, HierarchicalSCAD
-from ...penalties.atoms import Part, group_norms
-from ...penalties.base import NormSum, Penalty
-from ...penalties.layout import Layout
-from ..designs import Design, InteractionDesign, centre
-from ..losses import Loss
-from ..records import Point, TooLargeError
+from ...arrays import Floats, Ints, Mask, block_norms
+from ...errors import ConicError, TooLargeError
+from ...losses import Loss
+from ..problem import Problem
+from ..records import Point
 from .clarabel import solve
+from .penalty import ConicPenalty, Slopes
 
 MAX_COLUMNS = 6_000
 MAX_ENTRIES = 3_000_000
+_MAX_NEWTON_STEPS = 40
+_ZERO_THRESHOLDS = (1e-10, 1e-9, 1e-7, 1e-5)
 
 
 def check_size(n: int, columns: int) -> None:
@@ -29,120 +28,136 @@ def check_size(n: int, columns: int) -> None:
         )
 
 
+def loss_value(loss: Loss, eta: Floats) -> float:
+    """By its CVXPY statement."""
+    with np.errstate(over="ignore"):
+        return float(loss.expression(cp.Constant(eta)).value)
+
+
 class ConicProgram:
-    """The objective over the given terms (default: all), the others being held at zero."""
+    """The objective over the given terms, the others being held at zero.
 
-    def __init__(self, design: Design, loss: Loss, penalty: Penalty, terms: Ints | None = None) -> None:
-        check_size(len(loss.y), design.n_columns if terms is None else int(design.term_sizes(terms).sum()))
-        self.design, self.loss, self.penalty = design, loss, penalty
-        self.terms = design.all_terms() if terms is None else terms
-        self.sizes = design.term_sizes(self.terms)
-        self.columns = design.columns(self.terms)
-        self.means = centre(self.columns, loss.weights, design.has_intercept)
-        self.lengths = np.sqrt(self.columns**2 @ loss.weights)
+    Clarabel calls wrong answers optimal when y is tiny, so it gets centred columns and a response of unit
+    size. Its unknowns z are coef * lengths / unit, and last the intercept, whose column may be 0.
+    """
+
+    def __init__(self, problem: Problem, terms: Ints) -> None:
+        design, loss = problem.design, problem.loss
+        check_size(design.n_rows, int(design.term_sizes(terms).sum()))
+        self.problem, self.terms, self.penalty = problem, terms, ConicPenalty(problem, terms)
+        columns, self.unit = design.take(terms), problem.unit
+        self._means = np.zeros(len(columns))
+        if design.has_intercept:
+            self._means = columns @ loss.weights
+            columns = (columns - self._means[:, None]) * (np.ptp(columns, axis=1, keepdims=True) > 0)
+        self.lengths = np.sqrt(columns**2 @ loss.weights)
         self.lengths[self.lengths == 0] = 1
-        self.scalar = penalty.scad if isinstance(penalty, HierarchicalSCAD) else GroupLasso()
-        if isinstance(penalty, GroupPenalty):
-            self.scalar = penalty
-        self._coef = cp.Variable(max(len(self.columns), 1))
-        self._parts = self.parts(self._coef)
-        self.first_intercept = loss.first_intercept() if design.has_intercept else 0.0
-        # Clarabel calls wrong answers optimal when y is tiny, so it gets unit y and unit columns.
-        response = loss.y - loss.offset - self.first_intercept
-        self.unit = float(np.sqrt(loss.weights @ response**2) or 1) if loss.quadratic else 1.0
-
-    def parts(self, coef: cp.Expression) -> list[Part]:
-        design, penalty, start = self.design, self.penalty, starts_of(self.sizes)
-        if isinstance(design, InteractionDesign):
-            penalised = np.flatnonzero(~design.is_free(design.layout(self.terms)))
-        else:
-            penalised = np.flatnonzero(design.weights[self.terms])
-        if len(penalised) == 0:
-            return []
-        blocks = [range(start[term], start[term + 1]) for term in penalised]
-        if not isinstance(design, InteractionDesign):
-            return [Part(design.weights[self.terms[penalised]], group_norms(coef, blocks, 2))]
-        theta = coef[start[penalised]] if self.sizes[penalised].max() == 1 else group_norms(coef, blocks, 2)
-        layout = design.layout(self.terms[penalised])
-        penalty = penalty.base if isinstance(penalty, HierarchicalSCAD) else penalty
-        if isinstance(penalty, NormSum):
-            return penalty.parts(theta, layout)
-        complete = Layout.complete(design.n_variables).keys
-        if len(complete) > len(penalised):
-            place = np.searchsorted(complete, layout.keys), np.arange(len(penalised))
-            theta = (
-                sparse.csr_array((np.ones(len(penalised)), place), shape=(len(complete), len(penalised)))
-                @ theta
-            )
-        p = design.n_variables
-        value = penalty.expression(theta[:p], theta[p:])
-        if not (isinstance(value, cp.Expression) and value.is_scalar() and value.is_convex()):
-            raise ValueError(
-                f"{type(penalty).__name__}.expression must return a convex scalar CVXPY expression."
-            )
-        return [Part(np.ones(1), cp.reshape(value, (1,), order="C"))]
-
-    def vector(self, point: Point) -> Floats:
-        coef = np.zeros(len(self.columns))
-        coef[spans(starts_of(self.sizes)[np.searchsorted(self.terms, point.terms)], point.sizes)[1]] = (
-            point.coef
+        ones = np.full(design.n_rows, float(design.has_intercept))
+        self._columns, self._ratio = (
+            np.vstack([columns / self.lengths[:, None], ones]),
+            self.unit / self.lengths,
         )
-        return coef
 
-    def norms(self, coef: Floats) -> list[Floats]:
-        """The value of each part's norms."""
-        has_own_variables = any(len(part.norms.variables()) > 1 for part in self._parts)
-        if has_own_variables:
-            size = np.abs(coef).max() if self.homogeneous else 1
-            parts = self.parts(cp.Constant(coef / (size or 1)))
-            solve(cp.Problem(cp.Minimize(sum(part.weights @ part.norms for part in parts))))
-            return [size * part.norms.value for part in parts]
-        if self._parts:
-            self._coef.value = coef
-        return [part.norms.value for part in self._parts]
+    def objective(self, point: Point, alpha: float, anchor: Point) -> float:
+        """With the penalty's tangent at the anchor."""
+        penalty, coef = self.penalty, self.penalty.vector(point)
+        value = penalty.tangent_value(coef, penalty.slopes(alpha, anchor))
+        return (
+            loss_value(self.problem.loss, self.problem.predictor(point)) + value + penalty.ridge_value(coef)
+        )
 
-    @cached_property
-    def homogeneous(self) -> bool:
-        if isinstance(self.penalty, GroupPenalty | NormSum | HierarchicalSCAD) or not self._parts:
-            return True
-        probe = np.cos(np.arange(len(self.columns)))
-        values = [
-            solve(cp.Problem(cp.Minimize(self.parts(cp.Constant(size * probe))[0].norms[0]))) / size
-            for size in (0.01, 100)
-        ]
-        return bool(np.isclose(values[0], values[1], rtol=1e-6))
+    def minimise(self, alpha: float, anchor: Point) -> Point:
+        """With the penalty replaced by its tangent at the anchor."""
+        return self._minimise(self.penalty.slopes(alpha, anchor))
 
-    def slopes(self, alpha: float, anchor: Point) -> list[Floats]:
-        """The weight of each norm in the tangent penalty at the anchor."""
-        if isinstance(self.scalar, GroupLasso):
-            return [alpha * part.weights for part in self._parts]
-        norms = self.norms(self.vector(anchor))
-        if isinstance(self.penalty, GroupPenalty):
-            return [self.scalar.derivative(t, alpha * part.weights) for part, t in zip(self._parts, norms)]
-        return [part.weights * self.scalar.derivative(t, alpha) for part, t in zip(self._parts, norms)]
+    def unpenalised(self) -> Point:
+        """With nothing of the penalty but its ridge."""
+        return self._minimise([])
 
-    def objective(self, point: Point, alpha: float, anchor: Point | None = None) -> float:
-        """With the penalty itself, or with its tangent at the anchor."""
-        coef = self.vector(point)
-        eta = self.loss.offset + point.intercept + coef @ self.means + coef @ self.columns
-        if anchor is not None:
-            return self.tangent_objective(coef, eta, self.slopes(alpha, anchor))
-        pairs = zip(self._parts, self.norms(coef))
-        if isinstance(self.penalty, GroupPenalty):
-            penalty = sum(self.scalar.value(t, alpha * part.weights).sum() for part, t in pairs)
-        else:
-            penalty = sum(part.weights @ self.scalar.value(t, alpha) for part, t in pairs)
-        return float(self.loss.expression(cp.Constant(eta)).value + penalty)
+    def _minimise(self, slopes: Slopes) -> Point:
+        loss, z = self.problem.loss, np.zeros(len(self._columns))
+        z[-1] = loss.rough_intercept() / self.unit if self.problem.design.has_intercept else 0
+        return self._exact_zeros(
+            self._newton_step(z, slopes) if loss.quadratic else self._by_cones(z, slopes), slopes
+        )
 
-    def tangent_objective(self, coef: Floats, eta: Floats, slopes: list[Floats]) -> float:
-        with np.errstate(over="ignore"):
-            loss = self.loss.expression(cp.Constant(eta)).value
-        return float(loss + sum(slope @ t for slope, t in zip(slopes, self.norms(coef))))
+    def _eta(self, z: Floats) -> Floats:
+        return self.problem.loss.offset + self.unit * z @ self._columns
 
-    def scaled_penalty(self, z: cp.Expression, slopes: list[Floats]) -> cp.Expression:
-        """The tangent penalty over unit^2, in the scaled coefficients z = coef * lengths / unit."""
-        ratio = self.unit / self.lengths
-        typical = float(np.median(ratio)) if self.homogeneous else 1.0
-        parts = self.parts(cp.multiply(ratio / typical, z))
-        weighted = ((typical / self.unit**2 * slope) @ part.norms for slope, part in zip(slopes, parts))
-        return sum(weighted, cp.Constant(0.0))
+    def _value(self, z: Floats, slopes: Slopes) -> float:
+        coef = z[:-1] * self._ratio
+        return (
+            loss_value(self.problem.loss, self._eta(z))
+            + self.penalty.tangent_value(coef, slopes)
+            + self.penalty.ridge_value(coef)
+        )
+
+    def _scaled_penalty(self, z: cp.Variable, slopes: Slopes) -> cp.Expression:
+        """With the ridge, and over unit^2."""
+        value = self.penalty.scaled(z[:-1], self._ratio, [slope / self.unit**2 for slope in slopes])
+        if self.penalty.ridge.any():
+            value += cp.sum_squares(cp.multiply(np.sqrt(self.penalty.ridge / 2) / self.lengths, z[:-1]))
+        return value
+
+    def _newton_step(self, z: Floats, slopes: Slopes) -> Floats:
+        """The minimiser with the loss taken to second order around z, which for least squares is exact."""
+        loss, eta = self.problem.loss, self._eta(z)
+        curvature = np.maximum(loss.curvature(eta), 1e-12)
+        size = float(loss.weights @ curvature)
+        stacked = np.vstack(
+            [self._columns, z @ self._columns - loss.derivative(eta) / (curvature * self.unit)]
+        ).T
+        stacked *= np.sqrt(loss.weights * curvature / size)[:, None]
+        if not (slopes or self.penalty.ridge.any()):
+            return np.linalg.lstsq(stacked[:, :-1], stacked[:, -1])[0]
+        if len(stacked) > len(z):
+            stacked = np.asarray(np.linalg.qr(stacked, mode="r"))[: len(z)]
+        new = cp.Variable(len(z))
+        model = cp.sum_squares(stacked[:, :-1] @ new - stacked[:, -1]) / 2
+        solve(cp.Problem(cp.Minimize(model + self._scaled_penalty(new, slopes) / size)))
+        return new.value
+
+    def _by_cones(self, z: Floats, slopes: Slopes) -> Floats:
+        """By the loss's own cones, then Newton steps, which also finish the job if those stall."""
+        if slopes and self._columns.size <= MAX_ENTRIES:
+            loss, new = self.problem.loss, cp.Variable(len(z))
+            misfit = loss.expression(loss.offset + self.unit * (new @ self._columns)) / self.unit**2
+            with suppress(ConicError):
+                solve(cp.Problem(cp.Minimize(misfit + self._scaled_penalty(new, slopes))), refined=False)
+                z = new.value
+        for _ in range(_MAX_NEWTON_STEPS):
+            step, limit = self._newton_step(z, slopes) - z, self._value(z, slopes) * (1 + 1e-12)
+            while not self._value(z + step, slopes) <= limit and np.abs(step).max() > 1e-14:
+                step = step / 2
+            z = z + step
+            if np.abs(step @ self._columns).max() < 1e-7:
+                break
+        return z
+
+    def _exact_zeros(self, z: Floats, slopes: Slopes) -> Point:
+        """Clear rounding noise, and larger terms too if that lowers the objective."""
+        sizes = self.penalty.sizes
+        magnitudes, best, tried = block_norms(z[:-1], sizes), np.inf, None
+        for threshold in _ZERO_THRESHOLDS:
+            kept = self._with_parents(magnitudes > threshold, magnitudes)
+            if tried is None or (kept != tried).any():
+                cleared = z * np.r_[kept.repeat(sizes), self.problem.design.has_intercept]
+                value = self._value(cleared, slopes)
+                if tried is None or value < best * (1 - 1e-15):
+                    best, chosen, selected = value, cleared, kept
+                tried = kept
+        coef = chosen[:-1] * self._ratio
+        intercept = float(self.unit * chosen[-1] - coef @ self._means)
+        return Point(self.terms[selected], sizes[selected], coef[selected.repeat(sizes)], intercept)
+
+    def _with_parents(self, kept: Mask, magnitudes: Floats) -> Mask:
+        """A parent may be tiny but not zero: keep those that the hierarchy calls for."""
+        hierarchy, layout = self.problem.structure.hierarchy, self.problem.design.layout(self.terms)
+        if hierarchy == "none":
+            return kept
+        main = np.zeros(layout.n_variables)
+        main[layout.first[layout.is_main]] = magnitudes[layout.is_main]
+        _, first, second = layout.take(kept & ~layout.is_main)
+        larger = np.where(main[first] > main[second], first, second)
+        parents = np.r_[first, second] if hierarchy == "strong" else larger
+        return kept | (np.isin(self.terms, parents) & (magnitudes > 1e-15))

@@ -1,27 +1,129 @@
-"""The conic solver for the built-in penalties."""
+"""The conic solver: a `ConicProgram` gives each answer, and the `Checker` certifies it."""
 
-from dataclasses import replace
+import numpy as np
 
-from ..lla import ORIGIN, lla
-from ..records import Point, Solution, Solver
-from .minimise import minimise
-from .program import ConicProgram
+from ...arrays import Floats, Ints
+from ...penalties.shape import slope_at_zero
+from ..certificate import certify, duality_gap, kkt_unit, objective_size
+from ..lla import fixed_point
+from ..problem import Problem
+from ..records import ORIGIN, Certificate, Point, Solution
+from ..unpenalised import has_perfect_rows, separating_terms
+from .checker import Checker, Examination
+from .program import ConicProgram, check_size
+
+_RIVALS = 50  # unselected terms that join a restricted program at first, and at least in each round
+_UNCHECKED = Certificate(False, np.nan, np.nan)
 
 
 class ConicSolver:
-    """Every answer comes from the program. The checker certifies it, from the penalty's other statement."""
+    """With `restricted`, the program holds only the terms that the checker has called for so far.
 
-    def __init__(self, program: ConicProgram, checker: Solver, tol: float, max_iter: int) -> None:
-        self._program, self._tol, self._max_iter = program, tol, max_iter
-        self.null, self.alpha_max, self.convex = checker.null, checker.alpha_max, checker.convex
-        self.assess = checker.assess
+    alpha_max is then that of the strongest terms, which can only make the certificate stricter.
+    """
+
+    keeps_symmetry = True
+    cross_products: Floats | None = None
+
+    def __init__(self, problem: Problem, tol: float, max_iter: int, restricted: bool = False) -> None:
+        design = problem.design
+        if not restricted:
+            check_size(design.n_rows, design.n_columns)
+        self.problem, self.tol, self.max_iter, self.checker = problem, tol, max_iter, Checker(problem)
+        free = np.flatnonzero(design.free & (design.sizes > 0))
+        self.program = ConicProgram(problem, free if restricted else design.all_terms())
+        self.restricted = restricted
+        null = ConicProgram(problem, free).unpenalised()
+        if (
+            not problem.structure.is_norm
+        ):  # it may leave terms free or forbid zero, which only a large alpha shows
+            scores = self.checker.scores(
+                self.program.terms, self.checker.residual(problem.predictor(null))[0]
+            )
+            null = self.program.minimise(1e3 * np.abs(scores).max(initial=0) or 1.0, ORIGIN)
+        eta = problem.predictor(null)
+        residual, self._rounding = self.checker.residual(eta)[0], problem.score_rounding(problem.loss, eta)
+        terms = self.checker.strongest(residual, _RIVALS) if restricted else self.program.terms
+        dual_norm = self.checker.dual_norm(terms, self.checker.scores(terms, residual))
+        dual_norm, self.kkt_unit = kkt_unit(dual_norm, self._rounding)
+        self.alpha_max = dual_norm / slope_at_zero(problem.shape)
+        separating = separating_terms(problem, free, eta) if has_perfect_rows(problem.loss, eta) else None
+        certificate = Certificate(separating is None, 0.0, 0.0)
+        self.null = Solution(null, np.inf, certificate, self.checker.loss(null), 1, separating)
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
-        # At alpha_max the optimum is degenerate, which is where an interior-point method is least exact.
-        at_top = abs(alpha - self.alpha_max) <= 1e-12 * self.alpha_max
-        point = self.null.point if at_top else minimise(self._program, alpha, anchor)
-        return replace(self.assess(point, alpha, anchor), n_iter=1)
+        return self._certified(self.minimise(alpha, anchor)[0], alpha, anchor)._replace(n_iter=1)
+
+    def step(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
+        return Solution(self.minimise(alpha, anchor)[0], alpha, _UNCHECKED, np.nan, 1)
 
     def follow(self, previous: Solution, alpha: float, tight: bool = False) -> Solution:
-        anchor = ORIGIN if self.convex else previous.point
-        return lla(self, alpha, None, self._tol, self._max_iter, anchor, tight)
+        return (
+            self.solve(alpha, ORIGIN)
+            if self.problem.convex
+            else fixed_point(self, alpha, previous.point, tight)
+        )
+
+    def assess(self, point: Point, alpha: float) -> Solution:
+        return self._certified(point, alpha, point)
+
+    def include(self, terms: Ints) -> None:
+        """Add these terms and their parents to a restricted program."""
+        layout = self.problem.design.layout(terms)
+        terms = np.union1d(self.program.terms, np.r_[terms, layout.first, layout.second[layout.products]])
+        if len(terms) > len(self.program.terms):
+            self.program = ConicProgram(self.problem, terms)
+
+    def minimise(self, alpha: float, anchor: Point, examined: bool = False) -> tuple[Point, float]:
+        """The solution of the tangent problem, and its kkt residual, which may be NaN unless `examined`."""
+        # At alpha_max the optimum is degenerate, which is where an interior-point method is least exact.
+        at_top = abs(alpha - self.alpha_max) <= 1e-12 * self.alpha_max and self.problem.structure.is_norm
+        self.include(anchor.terms)
+        while True:
+            point = (
+                self.null.point if at_top and not len(anchor.terms) else self.program.minimise(alpha, anchor)
+            )
+            if not (examined or self.restricted):
+                return point, np.nan
+            examination = self.checker.examine(point, alpha, anchor)
+            residuals = np.where(np.isin(examination.terms, self.program.terms), 0, examination.residuals)
+            entering, at_top = np.count_nonzero(residuals > 0.01 * self.tol * self.kkt_unit), False
+            if not entering:
+                return point, examination.worst / self.kkt_unit
+            self.include(
+                examination.terms[np.argsort(-residuals)[: min(entering, max(_RIVALS, len(point.terms)))]]
+            )
+
+    def separating(self, point: Point, alpha: float, anchor: Point, eta: Floats) -> Ints | None:
+        if self.null.unbounded or not (
+            self.problem.may_diverge(alpha) and has_perfect_rows(self.problem.loss, eta)
+        ):
+            return self.null.separating
+        return separating_terms(self.problem, self.checker.unshrunk(point, alpha, anchor), eta)
+
+    def _certified(self, point: Point, alpha: float, anchor: Point) -> Solution:
+        """The point, with the certificate of the tangent problem."""
+        examination, loss = self.checker.examine(point, alpha, anchor), self.checker.loss(point)
+        kkt, separating = (
+            examination.worst / self.kkt_unit,
+            self.separating(point, alpha, anchor, examination.eta),
+        )
+        gap = (
+            self._gap(point, alpha, examination, loss) if self.problem.convex and np.isfinite(kkt) else np.nan
+        )
+        return Solution(point, alpha, certify(kkt, gap, self.tol, separating is None), loss, 0, separating)
+
+    def _gap(self, point: Point, alpha: float, examination: Examination, loss: float) -> float:
+        whole = self.program.penalty
+        if self.restricted or not whole.is_homogeneous:
+            return np.nan
+        coef = whole.vector(point)
+        scores = self.checker.scores(whole.terms, examination.residual) - whole.ridge * coef
+        infeasibility = (
+            (self.checker.dual_norm(whole.terms, scores) - 10 * self._rounding) / alpha if alpha else 0
+        )
+        penalty, ridge = whole.value(coef, alpha), whole.ridge_value(coef)
+        size = objective_size(loss + penalty + ridge, self.program.unit)
+        return duality_gap(
+            self.problem.loss, examination.eta, infeasibility, penalty, ridge, float(scores @ coef), size
+        )

@@ -1,7 +1,5 @@
-"""The hand-written solvers."""
+"""The hand-written solver: one outer loop, and a method for each kind of structure."""
 
-from .groups import GroupSolver
-from .interactions import InteractionSolver
-from .large_groups import LARGE_DESIGN, LargeGroupSolver
+from .solver import FastSolver, method_for
 
-__all__ = ["LARGE_DESIGN", "GroupSolver", "InteractionSolver", "LargeGroupSolver"]
+__all__ = ["FastSolver", "method_for"]

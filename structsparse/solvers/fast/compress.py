@@ -3,32 +3,40 @@
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
+from ... import tuning
 from ...arrays import Floats
-from ..losses import Gaussian
-from .working_set import WORK_PER_CALL
+from ...losses import Gaussian
 
 
 def compress(products: Floats) -> tuple[Floats, Gaussian]:
-    """A problem with these `cross_products`, and no more observations than they have rows."""
+    """Columns and a loss with these `cross_products`, on no more rows than there are columns."""
     short = square_root(products)
     rank = short.shape[1]
     short *= np.sqrt(rank)
-    return short[:-1], Gaussian(short[-1], np.full(rank, 1 / rank), np.zeros(rank))
+    return short[:-1], Gaussian().bind(short[-1], np.full(rank, 1 / rank), np.zeros(rank))
 
 
-def cross_products(rows: Floats, response: Floats, weights: Floats) -> Floats:
-    """The weighted Gram matrix of the rows, followed by the response."""
-    size, n = rows.shape
-    gram, uniform = np.zeros((size + 1, size + 1)), np.ptp(weights) == 0
-    width = max(256, int(8 * WORK_PER_CALL / size**2))
-    for left in range(0, n, width):
-        block = rows[:, left : left + width]
+def cross_products(columns: Floats, response: Floats, weights: Floats) -> Floats:
+    """The weighted Gram matrix of the columns, followed by the response."""
+    size = len(columns)
+    products = np.empty((size + 1, size + 1))
+    products[:size, :size] = weighted_gram(columns, weights)
+    products[size] = products[:, size] = np.r_[columns @ (weights * response), weights @ response**2]
+    return products
+
+
+def weighted_gram(columns: Floats, weights: Floats) -> Floats:
+    """columns @ diag(weights) @ columns.T, in the columns' precision and a stretch of rows at a time."""
+    size, n = columns.shape
+    gram, uniform = np.zeros((size, size), dtype=columns.dtype), np.ptp(weights) == 0
+    step = max(tuning.CACHED_ROWS, tuning.LARGE_DESIGN // size)
+    for top in range(0, n, step):
+        block = columns[:, top : top + step]
         if not uniform:
-            block = block * np.sqrt(weights[left : left + width])
-        gram[:size, :size] += block @ block.T
+            block = block * np.sqrt(weights[top : top + step]).astype(columns.dtype)
+        gram += block @ block.T
     if uniform:
         gram *= weights[0]
-    gram[size] = gram[:, size] = np.r_[rows @ (weights * response), weights @ response**2]
     return gram
 
 

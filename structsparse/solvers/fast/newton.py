@@ -6,23 +6,30 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from ...arrays import Floats, Ints, Mask, block_norms
-from ..hessian import group_hessian
+from ..group_hessian import group_hessian
 
 
 def newton_trials(
-    gram: Floats, gradient: Floats, coef: Floats, sizes: Ints, slopes: Floats, bends: Floats, kinked: Mask
+    loss_hessian: Floats,
+    score: Floats,
+    coef: Floats,
+    sizes: Ints,
+    slopes: Floats,
+    second_derivatives: Floats,
+    kinked: Mask,
 ) -> Iterator[Floats]:
     """Points along the step, the farthest first.
 
-    `gram` is the loss's Hessian, and is overwritten. `gradient` points downhill.
+    `loss_hessian` is overwritten. `slopes` and `second_derivatives` are the penalty's at each norm, and
+    `kinked` says which groups have a kink at zero.
     """
     norms, group = block_norms(coef, sizes), np.arange(len(sizes)).repeat(sizes)
     direction = coef / norms[group]
-    gram.flat[:: len(coef) + 1] *= 1 + 1e-13
+    loss_hessian.flat[:: len(coef) + 1] *= 1 + 1e-13
     # Where the true Hessian is not positive definite, that of the tangent penalty is.
-    for share in (1.0, 0.0) if bends.any() else (0.0,):
-        hessian = group_hessian(gram, coef, sizes, slopes, share * bends)
-        _, step, failed = dposv(hessian.T, gradient - slopes[group] * direction, overwrite_a=True)
+    for share in (1.0, 0.0) if second_derivatives.any() else (0.0,):
+        hessian = group_hessian(loss_hessian, coef, sizes, slopes, share * second_derivatives)
+        _, step, failed = dposv(hessian.T, score - slopes[group] * direction, overwrite_a=True)
         if not failed:
             break
     else:

@@ -1,110 +1,140 @@
-"""An interaction penalty on a list of terms, with the state of its proximal operator."""
+"""A structure's table on a list of terms, with the warm state of its proximal operator.
+
+Vectors have one entry for each term. Term 0 is the intercept, which is in no group.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...kernels.overlapping import Ascent, carry_over, reweight, shrink
-from ...penalties.base import NormSum
-from ...penalties.group import CONVEX, Fold
-from ..designs import InteractionDesign
-from .working_set import WORK_PER_CALL
+from ... import tuning
+from ...arrays import Floats, Ints, Mask
+from ...kernels.overlapping import DualState, carry_over, reweight, shrink
+from ...penalties.shape import Linear, Shape
+from ..problem import Problem
+from .method import padded
+
+
+class Tangent(NamedTuple):
+    """The convex penalty that has the shape's slopes at these magnitudes of the first terms."""
+
+    alpha: float
+    shape: Shape
+    magnitudes: Floats
 
 
 class Prox:
-    """keys[0] is the intercept, which is in no group.
+    """`metric`, the inverse of a term's step size, is its columns' mean square times a typical curvature."""
 
-    `metric`, the inverse of a term's step size, is its columns' spread times the loss's typical variance.
-    """
-
-    def __init__(
-        self, design: InteractionDesign, penalty: NormSum, keys: Ints, spread: Floats, variance: float
-    ) -> None:
-        layout = design.layout(keys[1:])
-        table = penalty.table(layout)
-        if design.has_free_terms:
-            table = table.without(design.is_free(layout))
+    def __init__(self, problem: Problem, keys: Ints, mean_squares: Floats, curvature: float) -> None:
+        layout = problem.design.layout(keys[1:])
+        table = problem.structure.table(layout)
+        if problem.design.has_free_terms:
+            table = table.without(problem.design.is_free(layout))
         self.keys = keys
-        self.table = table._replace(member=table.member + 1, own=np.concatenate([[0.0], table.own]))
+        self.table = table._replace(member=table.member + 1, l1=np.concatenate([[0.0], table.l1]))
         # Rounded to powers of 8: within a group, equal step sizes give the projections a closed form.
-        self.metric = variance * 8.0 ** np.rint(np.log2(np.where(spread > 0, spread, 1)) / 3)
-        self.ascent = Ascent.on(self.table, 1 / self.metric)
+        self.metric = curvature * 8.0 ** np.rint(np.log2(np.where(mean_squares > 0, mean_squares, 1)) / 3)
+        self._state = DualState.on(self.table, 1 / self.metric)
 
     def inherit(self, other: "Prox", positions: Ints) -> None:
         """Start from the other's duals. Our term t is its term positions[t], if it has it."""
-        carry_over(other.table.member, other.ascent.dual, positions, self.table.member, self.ascent.dual)
+        carry_over(other.table.member, other._state.dual, positions, self.table.member, self._state.dual)
 
-    def weigh(self, magnitudes: Floats, alpha: float, fold: Fold) -> None:
-        """Take the penalty's tangent at these magnitudes of the first terms, the others being zero."""
-        if fold.concavity == 0:
-            self.ascent.group_level[:] = self.ascent.term_level[:] = alpha
+    def state(self, tangent: Tangent) -> DualState:
+        """The kernels' state, with the tangent's slopes as its levels."""
+        (alpha, shape, magnitudes), state, spline = tangent, self._state, tangent.shape.spline
+        if spline is None:
+            magnitudes = padded(magnitudes, len(self.keys))
+            for levels, norms in (
+                (state.group_level, self.table.norms(magnitudes)),
+                (state.term_level, magnitudes),
+            ):
+                levels[:] = shape.derivative(norms, np.full(len(norms), alpha))
+        elif spline.concavity:
+            reweight(self.table, state, padded(magnitudes, len(self.keys)), alpha, *spline)
         else:
-            self.value(np.concatenate([magnitudes, np.zeros(len(self.keys) - len(magnitudes))]), alpha, fold)
+            state.group_level[:] = state.term_level[:] = alpha
+        return state
 
-    def value(self, magnitudes: Floats, alpha: float, fold: Fold) -> float:
-        """The penalty itself. This also takes the tangent there."""
-        return reweight(self.table, self.ascent, magnitudes, alpha, *fold)
+    def value(self, magnitudes: Floats, alpha: float, knee: float, concavity: float) -> float:
+        return reweight(self.table, self._state, magnitudes, alpha, knee, concavity)
 
-    def tangent_value(self, magnitudes: Floats) -> float:
-        table, ascent = self.table, self.ascent
-        groups = table.weight * ascent.group_level @ table.norms(magnitudes)
-        return float(groups + (table.own * ascent.term_level) @ magnitudes)
+    def tangent_value(self, tangent: Tangent, magnitudes: Floats) -> float:
+        table, state = self.table, self.state(tangent)
+        return float(
+            (table.weight * state.group_level) @ table.norms(magnitudes)
+            + (table.l1 * state.term_level) @ magnitudes
+        )
 
-    def apply(self, magnitudes: Floats, accuracy: float, sweeps: int) -> tuple[Floats, float]:
-        """The prox of the tangent penalty, and a measure of its error in units of the gradient."""
-        np.divide(1, self.metric, out=self.ascent.step)
-        result, affordable = magnitudes.copy(), int(WORK_PER_CALL / 50 / (len(self.table.member) + 1))
-        return result, shrink(self.table, self.ascent, result, accuracy, min(sweeps, max(8, affordable)))
+    def apply(
+        self, tangent: Tangent, magnitudes: Floats, accuracy: float, sweeps: int
+    ) -> tuple[Floats, float]:
+        """The prox, and a measure of its error in units of the score."""
+        state, result = self.state(tangent), magnitudes.copy()
+        np.divide(1, self.metric, out=state.step)
+        affordable = int(tuning.WORK_PER_CALL / tuning.PROX_WORK_PER_SLOT / (len(self.table.member) + 1))
+        return result, shrink(
+            self.table, state, result, accuracy, min(sweeps, max(tuning.PROX_SWEEPS[0], affordable))
+        )
 
-    def stiffened(self, magnitudes: Floats, shares: Floats) -> Floats:
+    def stiffened(self, tangent: Tangent, magnitudes: Floats, shares: Floats) -> Floats:
         """A metric that is larger on the terms of small groups, where a smooth norm bends sharply.
 
-        The penalty settles those terms whatever their step, and a crowd of them would shorten everyone's.
+        The penalty settles those terms whatever their step, and very many of them would shorten everyone's.
         `shares` holds each term's columns over the number of rows.
         """
-        table = self.table
-        sizes = np.diff(table.start)
+        table, sizes = self.table, np.diff(self.table.start)
         norms = np.maximum(table.norms(magnitudes), 1e-100).repeat(sizes)
         # A norm does not bend along a term that makes up all of it.
-        bends = self.ascent.group_level.repeat(sizes) / norms * (1 - magnitudes[table.member] / norms)
-        stiffness = table.weight * np.bincount(table.member, bends, len(self.keys))
-        load = shares @ (self.metric / np.maximum(stiffness, self.metric))
-        return np.clip(max(0.4, 1.5 * load) * stiffness, self.metric, 2 * shares.sum() * self.metric)
+        curvatures = self._slot_levels(tangent) / norms * (1 - magnitudes[table.member] / norms)
+        stiffness = np.bincount(table.member, curvatures, len(self.keys))
+        load = float(
+            shares @ (self.metric / np.maximum(stiffness, self.metric))
+        )  # the columns per row that are not stiff
+        least, per_load = tuning.STIFF_FACTORS
+        return np.clip(max(least, per_load * load) * stiffness, self.metric, 2 * shares.sum() * self.metric)
 
-    def prices(self) -> tuple[Floats, Floats]:
+    def unit_costs(self, tangent: Tangent) -> tuple[Floats, Floats]:
         """What a unit of each term costs if it is alone: in its own l1 term, and in its groups."""
-        table = self.table
-        levels = self.ascent.group_level.repeat(table.start[1:] - table.start[:-1])
-        groups = table.weight * np.bincount(table.member, levels * table.scale, len(self.keys))
-        return table.own * self.ascent.term_level, groups
+        groups = np.bincount(self.table.member, self._slot_levels(tangent) * self.table.scale, len(self.keys))
+        return self.table.l1 * self._state.term_level, groups
 
-    def dual_norm_bound(self, magnitudes: Floats) -> float:
-        """Charge each term to its own l1 weight if it has a fair one, and else to its groups."""
-        own, groups = self.prices()
-        by_own = own >= 0.1 * groups
-        shares = magnitudes / np.where(by_own, np.where(own > 0, own, np.inf), groups)
-        by_groups = np.add.reduceat((shares * ~by_own)[self.table.member], self.table.start[:-1])
-        return float(max((shares * by_own).max(), by_groups.max(initial=0)))
+    def dual_norm_bound(self, tangent: Tangent, magnitudes: Floats) -> float:
+        """Any split of each term between its norms gives a bound: all to its l1 term, unless that is weak."""
+        l1, groups = self.unit_costs(tangent)
+        by_l1 = l1 >= 0.1 * groups
+        shares = magnitudes / np.where(by_l1, np.where(l1 > 0, l1, np.inf), groups)
+        by_groups = np.add.reduceat((shares * ~by_l1)[self.table.member], self.table.start[:-1])
+        return float(max((shares * by_l1).max(), by_groups.max(initial=0)))
 
-    def dual_norm(self, gradients: Floats, alpha: float) -> float:
-        """Dinkelbach's iteration from below: gradients @ x / P(x), for x the prox, rises to the norm."""
-        self.weigh(gradients, 1.0, CONVEX)
-        gradients = gradients * (np.add(*self.prices()) > 0)
+    def dual_norm(self, scores: Floats, alpha: float) -> float:
+        """Dinkelbach's (1967) iteration from below: scores @ x / P(x), for x the prox, rises to the norm."""
+        scores = scores * (np.add(*self.unit_costs(Tangent(1.0, Linear(), scores))) > 0)
         while True:
             # Just below the last value, so that the prox is not lost in its own error.
-            self.weigh(gradients, alpha * (1 - 1e-7), CONVEX)
-            direction = self.apply(gradients / self.metric, 1e-13 * alpha, 3000)[0]
-            ratio = float(gradients @ direction / self.table.value(direction)) if direction.any() else 0.0
+            tangent = Tangent(alpha * (1 - 1e-7), Linear(), scores)
+            direction = self.apply(tangent, scores / self.metric, 1e-13 * alpha, tuning.PROX_SWEEPS[-1])[0]
+            ratio = float(scores @ direction / self.table.value(direction)) if direction.any() else 0.0
             if not ratio > alpha * (1 + 1e-14):
                 return alpha
             alpha = ratio
 
-    def dust(self, pulls: Floats, accuracy: float) -> Ints:
-        """The members of groups that are all but zero. Groups that vanish only jointly never get there.
+    def numerically_zero(self, tangent: Tangent, sizes: Floats, accuracy: float) -> Mask:
+        """The members of penalised groups whose sizes are all below the accuracy, in units of the score.
 
-        `pulls` are the magnitudes in units of the gradient.
+        Groups that can only vanish together approach zero, but never get there.
         """
+        table, zero = self.table, np.zeros(len(self.keys), dtype=bool)
+        small = np.maximum.reduceat(sizes[table.member], table.start[:-1]) < accuracy
+        if small.any():
+            zero[
+                table.member[
+                    small.repeat(table.start[1:] - table.start[:-1]) & (self._slot_levels(tangent) > 0)
+                ]
+            ] = True
+        return zero
+
+    def _slot_levels(self, tangent: Tangent) -> Floats:
         table = self.table
-        small = np.maximum.reduceat(pulls[table.member], table.start[:-1]) < accuracy
-        return table.member[
-            (small & (self.ascent.group_level > 0)).repeat(table.start[1:] - table.start[:-1])
-        ]
+        return (table.weight * self.state(tangent).group_level).repeat(table.start[1:] - table.start[:-1])

@@ -1,7 +1,7 @@
-"""Products with columns that are formed on the fly.
+"""Products with columns that are formed on the fly from stored `factors`, of shape (variables' width, n).
 
-The variables stay in cache where their stored products would not. Four columns go at a time, and share
-the loads of the vector.
+The factors stay in cache where their stored products would not. Four columns go at a time, and share the
+loads of the vector.
 """
 
 from typing import NamedTuple
@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..tuning import CACHED_ROWS
 from .jit import helper, kernel
 
-_STRETCH = 1024  # observations, over which the vector and the left factor stay in the first cache
 
-
-class Columns(NamedTuple):
+class ImplicitColumns(NamedTuple):
     """Column c is scale[c] * (factors[left[c]] * factors[right[c]] - shift[c])."""
 
     factors: Floats
@@ -26,7 +25,7 @@ class Columns(NamedTuple):
 
 
 @helper
-def _recipe(columns: Columns, c: int) -> tuple[int, int, np.floating]:
+def _recipe(columns: ImplicitColumns, c: int) -> tuple[int, int, np.floating]:
     return columns.left[c], columns.right[c], columns.factors.dtype.type(columns.shift[c])
 
 
@@ -38,11 +37,11 @@ def _entry(factors: Floats, recipe: tuple[int, int, np.floating], i: int) -> np.
 @helper
 def _stretch(top: int, n: int) -> tuple[np.uint64, np.uint64]:
     """Unsigned, since the test for a negative index would keep the loop from being vectorised."""
-    return np.uint64(top), np.uint64(min(top + _STRETCH, n))
+    return np.uint64(top), np.uint64(min(top + CACHED_ROWS, n))
 
 
 @kernel
-def combine(columns: Columns, coef: Floats, unit: float, out: Floats) -> None:
+def combine(columns: ImplicitColumns, coef: Floats, unit: float, out: Floats) -> None:
     """out += coef @ columns / unit, reading only the columns whose coefficient is not zero."""
     factors, count = columns.factors, 0
     used, w = np.zeros(len(coef) + 3, np.int64), np.zeros(len(coef) + 3, factors.dtype)
@@ -50,7 +49,7 @@ def combine(columns: Columns, coef: Floats, unit: float, out: Floats) -> None:
         if coef[c] != 0:
             used[count], w[count] = c, coef[c] * columns.scale[c] / unit
             count += 1
-    for top in range(0, len(out), _STRETCH):
+    for top in range(0, len(out), CACHED_ROWS):
         first, last = _stretch(top, len(out))
         for k in range(0, count, 4):
             r0, r1 = _recipe(columns, used[k]), _recipe(columns, used[k + 1])
@@ -63,11 +62,11 @@ def combine(columns: Columns, coef: Floats, unit: float, out: Floats) -> None:
 
 
 @kernel
-def project(columns: Columns, vector: Floats, unit: float, out: Floats) -> None:
+def project(columns: ImplicitColumns, vector: Floats, unit: float, out: Floats) -> None:
     """out = unit * columns @ vector."""
     factors, order, end = columns.factors, columns.order, len(out) - 1
     totals = np.zeros(len(out) + 3)
-    for top in range(0, len(vector), _STRETCH):
+    for top in range(0, len(vector), CACHED_ROWS):
         first, last = _stretch(top, len(vector))
         for k in range(0, len(out), 4):
             r0, r1 = _recipe(columns, order[k]), _recipe(columns, order[min(k + 1, end)])
@@ -87,8 +86,8 @@ def project(columns: Columns, vector: Floats, unit: float, out: Floats) -> None:
 
 
 @kernel
-def form(columns: Columns, chosen: Ints, top: int, multiplier: Floats, out: Floats) -> None:
-    """Write out the chosen columns times the multiplier, from observation `top` on."""
+def form(columns: ImplicitColumns, chosen: Ints, top: int, multiplier: Floats, out: Floats) -> None:
+    """Write out the chosen columns times the multiplier, from row `top` on."""
     for k in range(len(chosen)):
         recipe, scale = _recipe(columns, chosen[k]), columns.scale[chosen[k]]
         for i in range(out.shape[1]):

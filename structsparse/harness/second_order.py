@@ -1,0 +1,69 @@
+"""Whether a stationary point of a concave penalty is a local minimum."""
+
+from enum import Enum
+
+import numpy as np
+
+from ..arrays import Floats, block_norms
+from ..solvers.conic import ConicSolver
+from ..solvers.conic.checker import Examination
+from ..solvers.group_hessian import group_hessian
+from ..solvers.lla import STABLE, UNSTABLE, disturb
+from ..solvers.problem import Problem
+from ..solvers.records import Point
+
+_MARGIN = 1e-9
+
+
+class Nature(Enum):
+    STRICT_MINIMUM = 1
+    UNKNOWN = 0  # second order cannot tell
+    SADDLE = -1
+
+
+def nature(solver: ConicSolver, point: Point, alpha: float, examination: Examination) -> Nature:
+    problem, weights = solver.problem, solver.problem.structure.separable_weights
+    hessian = _smooth_hessian(problem, point, examination.eta)
+    if weights is None:
+        return _by_contraction(solver, point, alpha, hessian)
+    norms, levels, lengths = (
+        block_norms(point.coef, point.sizes),
+        alpha * weights[point.terms],
+        np.sqrt(hessian.diagonal()),
+    )
+    below, slopes, above = (_slopes(problem, norms * (1 + step), levels) for step in (-1e-5, 0, 1e-5))
+    hessian = group_hessian(hessian, point.coef, point.sizes, slopes, (above - below) / (2e-5 * norms))
+    lengths[lengths == 0] = 1
+    least = np.linalg.eigvalsh(hessian / lengths / lengths[:, None]).min(initial=1)
+    if least < -1e3 * _MARGIN:  # the second derivatives are differences, and less exact
+        return Nature.SADDLE
+    idle = ~np.isin(examination.terms, point.terms)
+    thresholds = _slopes(problem, np.zeros(idle.sum()), alpha * weights[examination.terms[idle]])
+    tied = (examination.score_norms[idle] > (1 - _MARGIN) * thresholds).any()
+    return Nature.STRICT_MINIMUM if least > _MARGIN and not tied else Nature.UNKNOWN
+
+
+def _slopes(problem: Problem, norms: Floats, levels: Floats) -> Floats:
+    slopes = np.zeros(len(norms))
+    slopes[levels > 0] = problem.shape.derivative(norms[levels > 0], levels[levels > 0])
+    return slopes
+
+
+def _smooth_hessian(problem: Problem, point: Point, eta: Floats) -> Floats:
+    """Of the loss and the ridge in the selected terms, with the intercept at its best."""
+    design, curvature = problem.design, problem.loss.weights * problem.loss.curvature(eta)
+    columns = design.take(point.terms)
+    if design.has_intercept:
+        columns -= (columns @ curvature / curvature.sum())[:, None]
+    return (columns * curvature) @ columns.T + np.diag(problem.ridge * design.ridge_weights(point.terms))
+
+
+def _by_contraction(solver: ConicSolver, point: Point, alpha: float, hessian: Floats) -> Nature:
+    """Overlapping norms have kinks on the support too. But LLA steps contract only at a minimum."""
+    if len(point.coef) == 0:
+        return Nature.STRICT_MINIMUM
+    rate, _, same_terms = disturb(solver, point, alpha)
+    if same_terms and rate > UNSTABLE:
+        return Nature.SADDLE
+    isolated = same_terms and rate < STABLE and np.linalg.matrix_rank(hessian, hermitian=True) == len(hessian)
+    return Nature.STRICT_MINIMUM if isolated else Nature.UNKNOWN

@@ -1,0 +1,43 @@
+"""The one resampling loop. A task is a pure function of its arguments, so any joblib backend can run it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Signal:
+    """Threads cannot be killed, so a task looks here between its steps."""
+
+    abandoned: bool = False
+
+
+def run_all(
+    task: Callable[[Any, Signal], Result],
+    items: Sequence,
+    n_jobs: int | None,
+    threads: bool,
+    done: Callable[[], Any],
+) -> list[Result]:
+    """`threads` says that the task releases the GIL. `done` is called after each item."""
+    # Resolved here, as a preference for threads makes joblib forget the n_jobs of `parallel_config`.
+    results, n_jobs, signal = [], effective_n_jobs(n_jobs), Signal()
+    return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
+    # A process gets large arrays as copy-on-write maps, since a solver writes to its warm state.
+    parallel = Parallel(n_jobs, prefer="threads" if threads else None, return_as=return_as, mmap_mode="c")
+    # Threads start at once and share X, but each must keep BLAS to one core.
+    with threadpool_limits(1, "blas") if threads and n_jobs > 1 else nullcontext():
+        try:
+            for result in parallel(delayed(task)(item, signal) for item in items):
+                results.append(result)
+                done()
+        finally:
+            signal.abandoned = len(results) < len(items)
+    return results

@@ -1,0 +1,34 @@
+"""What the drivers ask of a solver."""
+
+from typing import Protocol
+
+from ..arrays import Floats
+from .problem import Problem
+from .records import Point, Solution
+
+
+class Solver(Protocol):
+    """It holds its warm state, so each call is quickest near the last. `tight` aims far below tol.
+
+    The tangent of a concave penalty at an `anchor` is the convex penalty that has its slopes there.
+    """
+
+    problem: Problem
+    tol: float
+    max_iter: int
+    null: Solution  # the fit of the unpenalised terms alone
+    alpha_max: float
+    cross_products: Floats | None  # of the design's columns and the response, if it has formed them
+    keeps_symmetry: bool  # whether interchangeable terms stay equal, so that a fit can end on a saddle
+
+    def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
+        """Minimise with the penalty replaced by its tangent."""
+
+    def step(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
+        """The same, for a result that is only the next anchor. Its certificate may be NaN."""
+
+    def follow(self, previous: Solution, alpha: float, tight: bool = False) -> Solution:
+        """Go downhill from the previous solution to a stationary point at this alpha."""
+
+    def assess(self, point: Point, alpha: float) -> Solution:
+        """Certify a point as it is, for the penalty itself."""
