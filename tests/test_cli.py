@@ -297,3 +297,145 @@ def test_a_closed_pipe_ends_quietly():
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, b"")
+
+
+@pytest.fixture
+def gappy(data):
+    table = data.assign(a=data.a.mask(data.index % 10 == 3), g=data.g.mask(data.index == 5))
+    table.to_csv("data.csv", index=False)
+    return table
+
+
+def test_gaps_are_an_error_that_names_the_flag(run, gappy):
+    error = run(FIT, 2).err
+    assert "'a' (8), 'g' (1)" in error and "--on-missing impute" in error and "--on-missing drop" in error
+    assert "--on-missing drop" in run("fit data.csv --target a --on-missing impute", 2).err
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "cap"])
+def test_imputation_is_the_librarys(run, gappy, penalty):
+    flags = f"--on-missing impute --penalty {penalty} --alpha 0.1"
+    assert not run(f"{FIT} {flags} --coefficients c.csv --predict data.csv --predictions p.csv").err
+    kind, X = GroupRegressor if penalty == "lasso" else InteractionRegressor, gappy.drop(columns="y")
+    model = kind(penalty, alpha=0.1, on_missing="impute").fit(X, gappy.y)
+    assert_allclose(pd.read_csv("p.csv").prediction, model.predict(X), atol=1e-8)
+    assert "PASSED" in run(f"{VERIFY} {flags}").out
+
+
+def test_dropped_rows_take_their_weights_along_and_are_counted(run):
+    Path("data.csv").write_text("x,y,w,note\n0,0,1,\n1,1,1,\n,9,7,\n2,5,2,\n3,,1,\n")
+    flags = "--formula x --weights w --alpha 0 --on-missing drop"
+    assert "3 (2 more dropped" in run(f"{FIT} {flags} --coefficients c.csv").out
+    assert coefficients()["x"] == pytest.approx(29 / 11)
+    assert "3 (2 more dropped" in run(f"{VERIFY} {flags}").out
+    assert "most often in 'note'" in run(f"{FIT} --on-missing drop", 2).err
+
+
+@pytest.mark.parametrize(
+    ("rows", "empty"), [("1,0,\n,1,u\n2,1,v\n", [False, True, False]), (",1,u\n", [True])]
+)
+def test_no_row_to_predict_is_dropped(run, gappy, rows, empty):
+    gappy.assign(y=(gappy.y > 5).astype(int).mask(gappy.index == 0)).to_csv("data.csv", index=False)
+    Path("new.csv").write_text(f"a,b,g\n{rows}")
+    flags = (
+        "--family binomial --alpha 5 --unpenalised a --on-missing drop --predict new.csv --predictions p.csv"
+    )
+    assert f"1 of the {len(empty)} rows to predict" in run(f"{FIT} {flags}").err
+    written = pd.read_csv("p.csv", dtype=str)
+    assert written["probability of 1"].isna().tolist() == written.prediction.isna().tolist() == empty
+    assert set(written.prediction.dropna()) <= {"0", "1"}
+
+
+def test_prediction_needs_only_the_selected_columns_and_the_offset(run, data):
+    flags = f"{FIT} --formula 'a + g + offset(2 * b)' --alpha 50 --unpenalised a"
+    flags += " --predict new.csv --predictions p.csv"
+    data[["b", "a"]].to_csv("new.csv", index=False)
+    run(flags)
+    line = np.polyval(np.polyfit(data.a, data.y - 2 * data.b, 1), data.a)
+    assert_allclose(pd.read_csv("p.csv").prediction, line + 2 * data.b)
+    for name in "ab":
+        data.drop(columns=name).to_csv("new.csv", index=False)
+        assert f"needs the column {name!r}" in run(flags, 2).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        ("--factors k", ["`my flag`TRUE", "factor(k)2", "factor(k)3", "gBanana", "gcherry"]),
+        ("--factors k", ["my flag[T.True]", "C(k)[T.2]", "C(k)[T.3]", "g[T.Banana]", "g[T.cherry]"]),
+        ("--formula '`my flag` + C(k) + g'", ["my flagTRUE", "as.factor(k)2", "k3", "gBanana", "gcherry"]),
+        (
+            "--formula '`my flag` + C(k) + g'",
+            ["my flag", 'relevel(factor(k), ref = "2")1', "k3", "gBanana", "gcherry"],
+        ),
+    ],
+)
+@pytest.mark.parametrize("standardize", ["group", "none"])
+def test_verify_reads_other_names_and_references(run, data, flags, names, standardize):
+    rows = np.arange(80)
+    X = pd.DataFrame(
+        {
+            "my flag": data.b > 0,
+            "k": 1 + rows % 3,
+            "g": data.g.map({"u": "apple", "v": "Banana", "w": "cherry"}),
+        }
+    )
+    X.assign(y=data.y + 3 * X.k).to_csv("data.csv", index=False)
+    dummies = np.c_[
+        X["my flag"], X.k == int(names[1].rstrip("]")[-1]), X.k == 3, X.g == "Banana", X.g == "cherry"
+    ]
+    theirs = GroupRegressor("lasso", alpha=0.05, groups=[0, 1, 1, 2, 2], standardize=standardize == "group")
+    theirs.fit(dummies, data.y + 3 * X.k)
+    assert theirs.coef_.all()
+    pd.Series([theirs.intercept_, *theirs.coef_], ["(Intercept)", *names]).to_csv("c.csv")
+    run(f"{VERIFY} {flags} --penalty lasso --standardize {standardize} --alpha 0.05")
+    run(f"{VERIFY} {flags} --penalty lasso --standardize {standardize} --alpha 0.2", 1)
+
+
+def test_verify_reads_products_under_another_reference(run, data):
+    X = data[["a", "g"]].astype({"g": pd.CategoricalDtype(list("wuv"))})
+    u, v = (data.g == "u") * 1, (data.g == "v") * 1
+    columns = np.c_[np.ones(80), data.a, u, v, data.a * u, data.a * v]
+    for flags, model in {
+        "--penalty cap": InteractionRegressor(alpha=0.01),
+        "--penalty lasso --formula a*g": GroupRegressor("lasso", alpha=0.01, formula="a*g"),
+    }.items():
+        raw = np.linalg.lstsq(columns, model.fit(X, data.y).predict(X))[0]
+        pd.Series(raw, ["(Intercept)", "a", "gu", "gv", "gu:a", "a:gv"]).to_csv("c.csv")
+        run(f"{VERIFY} --drop b {flags} --alpha 0.01")
+
+
+def test_references_that_cannot_be_adopted(run):
+    Path("c.csv").write_text("gu,1\ngv,1\ngw,1\n")
+    assert "Every level of 'g'" in run(f"{VERIFY} --alpha 1", 2).err
+    Path("c.csv").write_text("gu,1\ngv,1\n")
+    assert "level of 'g' is 'w'" in run(f"""{VERIFY} --alpha 1 --formula "C(g, Treatment('u'))" """, 2).err
+
+
+def test_verify_needs_no_fit_of_our_own(run, monkeypatch):
+    run(f"{FIT} --penalty cap --alpha 0.3 --coefficients c.csv")
+    monkeypatch.setattr(InteractionRegressor, "fit", None)
+    assert "PASSED" in run(f"{VERIFY} --penalty cap --alpha 0.3").out
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "cap"])
+def test_released_coefficient_files_stay_readable(run, shared, penalty):
+    files = f"{shared}/data/birthwt.csv --coefficients {shared}/released/{penalty}.csv"
+    assert "PASSED" in run(f"verify {files} --target bwt --drop low --alpha 40 --penalty {penalty}").out
+
+
+@pytest.mark.parametrize("flags", ["", "--formula ."])
+@pytest.mark.parametrize(
+    ("name", "values", "warns"),
+    [
+        ("id", 842302 + np.arange(80) ** 2, True),
+        ("subjectID", np.arange(80) // 4, True),
+        ("Sample code number", 1000025 + np.arange(80) ** 2, True),
+        ("n", np.random.default_rng(0).permutation(80), True),
+        ("lipid", np.arange(80) ** 2, False),
+        ("lesion number", np.arange(80) % 4, False),
+    ],
+)
+def test_numeric_identifiers_are_not_fitted_in_silence(run, data, flags, name, values, warns):
+    data.assign(**{name: values}).to_csv("data.csv", index=False)
+    assert ("if it is an identifier" in run(f"{FIT} --alpha 1 {flags}").err) == warns

@@ -38,6 +38,13 @@ SAVED = {
     "trailing columns": CLEAN.replace("\n", ",,\n"),
     "spacer column": CLEAN.replace(",", ",,"),
     "row names": "".join(f'"{k or ""}",{line}\n' for k, line in enumerate(CLEAN.splitlines())),
+    "resampled row names": "".join(f'"{k}",{line}\n' for k, line in zip(["", 1, 1.1, 4], CLEAN.split())),
+    "write.table": '"age" "race" "weight"\n"1" 19 "black" 2.5\n"2" 33 "white" 1250.25\n"3" 20 "white" 3\n',
+    "write.table with commas": '"age","race","weight"\n1,19,black,2.5\n2,33,white,1250.25\n3,20,white,3\n',
+    "aligned": "  age race   weight\n   19 black     2.5 \n   33 white 1250.25\n   20 white       3\n",
+    "tabs and spaces": "age\trace\tweight\n19  black\t2.5\n33  white\t1250.25\n20  white\t3\n",
+    "a title of as many words as columns": "Births in Springfield\n" + CLEAN.replace(",", "\t"),
+    "a late trailing separator": CLEAN.replace("white,3", "white,3,,"),
     "re-cased level": CLEAN.replace("20,white", "20,WHITE"),
     "line break in a cell": CLEAN.replace("black", '"black\n"'),
 }
@@ -60,6 +67,9 @@ def test_saved_forms_give_the_clean_table(read, form):
         ('a,b,c\n1,2,3\n1,"x,y"\n', "Line 3 has 2 cell"),
         ("a,b\n1,2,3\n4,5,6\n", "Line 2 has 3 cell"),
         (CLEAN.replace("white", '"white'), "Line 3 .*quote"),
+        (CLEAN + '21,white,"2', "Line 5 .*quote"),
+        ("a b c\n1 2 3\n4   6 \n7 8 9\n", "Line 3 has 2 cell"),
+        (",a\n0.5,1\n2.25,2\n", "Column 1 has no name"),
         (CLEAN.replace("weight", "age "), "several columns 'age'"),
         (CLEAN.replace("race", ""), "Column 2 has no name"),
         ("a;b\n1;709\n2;2.523\n", "'2.523' at line 3.*decimal mark"),
@@ -152,3 +162,66 @@ def test_missing_file(tmp_path):
 def test_public_data_match_pandas(shared, name):
     path = shared / "data" / name
     assert_frame_equal(read_table(path).reset_index(drop=True), pd.read_csv(path))
+
+
+@pytest.mark.parametrize(
+    "name", ["aligned.dat", "r_write_table.txt", "resampled_row_names.csv", "tabs_and_spaces.dat"]
+)
+def test_one_table_saved_in_several_ways(shared, name):
+    table = read_table(shared / "files" / name).reset_index(drop=True)
+    assert_frame_equal(table, pd.read_csv(shared / "files" / "clean.csv"))
+
+
+def test_tiny_numbers_keep_their_digits(read):
+    for text in "a,b\n1,0.00000000000000001234567\n", "a;b\n1;0,00000000000000001234567\n":
+        assert read(text).b.tolist() == [1.234567e-17]
+
+
+def test_rows_are_known_by_their_first_line(read):
+    assert read('Title\na,b,c\n1,"x\n\ny",2\n\n,,\n3,z,\n').index.tolist() == [3, 8]
+
+
+def test_spaces_in_one_column_of_text_separate_nothing(read):
+    assert read("city\nNew York\nSan Jose\n").city.tolist() == ["New York", "San Jose"]
+
+
+def test_repeated_row_numbers_are_left_out_with_a_warning(read):
+    with pytest.warns(UserWarning, match="left out as row numbers"):
+        assert read(",a,b\n7,1,2\n7,1,2\n0,3,4\n").columns.tolist() == ["a", "b"]
+
+
+def test_truth_values_with_gaps_stay_truth_values(read):
+    assert read("a,b\n1,TRUE\n2,NA\n3,FALSE\n").b.tolist() == [True, pd.NA, False]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "writer", "library"),
+    [("xlsx", "to_excel", "openpyxl"), ("parquet", "to_parquet", "pyarrow"), ("dta", "to_stata", "pandas")],
+)
+def test_other_formats_by_extension(tmp_path, suffix, writer, library):
+    pytest.importorskip(library)
+    path, frame = tmp_path / f"data.{suffix}", pd.DataFrame(EXPECTED).assign(code=[10, 2, -9])
+    getattr(frame, writer)(path, **{"write_index" if suffix == "dta" else "index": False})
+    assert_frame_equal(read_table(path).reset_index(drop=True), frame, check_dtype=False)
+    table = read_table(path, factors=["code"], missing=["-9"], drop=["age"])
+    assert table.code.cat.categories.tolist() == ["2", "10"]
+    assert table.isna().sum().to_dict() == {"race": 0, "weight": 0, "code": 1}
+    assert read_table(path, like=table[["code"]]).code.tolist() == ["10", "2", "-9"]
+
+
+def test_a_sheet_with_a_title_keeps_its_row_numbers(tmp_path):
+    pytest.importorskip("openpyxl")
+    rows = [["Births", None], [None, None], ["age", "region"], [19, "north\nhill"], [33.125, "None"]]
+    pd.DataFrame(rows).to_excel(tmp_path / "data.xlsx", header=False, index=False)
+    table = read_table(tmp_path / "data.xlsx")
+    assert table.to_dict() == {"age": {4: 19, 5: 33.125}, "region": {4: "north hill", 5: "None"}}
+
+
+@pytest.mark.parametrize(("suffix", "extra"), [("xlsx", "excel"), ("parquet", "parquet")])
+def test_a_missing_library_is_named_by_its_extra(tmp_path, monkeypatch, suffix, extra):
+    def absent(*_, **__):
+        raise ImportError
+
+    monkeypatch.setattr(pd, f"read_{extra}", absent)
+    with pytest.raises(ValueError, match=rf"structsparse\[{extra}\]"):
+        read_table(tmp_path / f"data.{suffix}")

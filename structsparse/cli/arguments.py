@@ -40,7 +40,7 @@ def parser() -> ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, usage=f"%(prog)s {usage}")
 
     command("demo", "fit and verify two models on the diabetes data", "")
-    fit = command("fit", "fit a model to a CSV file", "DATA --target COLUMN [options]")
+    fit = command("fit", "fit a model to a table", "DATA --target COLUMN [options]")
     usage = "DATA --target COLUMN --coefficients FILE --alpha A [options]"
     verify = command("verify", "judge another program's coefficients", usage)
     _agree(command("agree", "compare the two solvers on seeded problems", "[options]"))
@@ -54,7 +54,7 @@ def parser() -> ArgumentParser:
 
 def _columns(command: ArgumentParser) -> None:
     add = command.add_argument_group("data").add_argument
-    add("data", type=Path, metavar="DATA", help="a CSV file with a header")
+    add("data", type=Path, metavar="DATA", help="a table with a header: text, .xlsx, .parquet or .dta")
     add("--target", required=True, metavar="COLUMN", help="the response")
     add("--formula", metavar="TEXT", help="such as 'bs(age, df=5) + race' (default: every column)")
     add("--drop", **_LIST, metavar="COLUMN", help="columns to leave out")
@@ -64,6 +64,7 @@ def _columns(command: ArgumentParser) -> None:
     )
     add("--weights", metavar="COLUMN", help="row weights")
     add("--offset", metavar="COLUMN", help="added to the linear predictor")
+    add("--on-missing", **_one_of("raise", "impute", "drop"))
 
 
 def _model(command: ArgumentParser) -> None:
@@ -112,7 +113,7 @@ def _verify(command: ArgumentParser) -> None:
 
 def _reading(command: ArgumentParser) -> None:
     add = command.add_argument_group("reading (default: worked out from the file)").add_argument
-    add("--separator", type=_separator, metavar="CHAR", help="such as ';' or tab")
+    add("--separator", type=_separator, metavar="CHAR", help="such as ';', tab or space")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
     add("--header-line", type=_at_least(1), metavar="N", help="the line that names the columns")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 (default UTF-8)")
@@ -163,7 +164,7 @@ def _alpha(text: str) -> str | float:
 
 
 def _separator(text: str) -> str:
-    mark = "\t" if text in ("tab", r"\t") else text
+    mark = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
     if len(mark) != 1 or not mark.isascii() or mark in '"\r\n':
-        raise ArgumentTypeError(f"{text!r} is not one character such as ';', nor 'tab'")
+        raise ArgumentTypeError(f"{text!r} is not one character such as ';', nor 'tab' or 'space'")
     return mark

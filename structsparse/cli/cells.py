@@ -11,8 +11,9 @@ import pandas as pd
 from ..models.terms.table import first_where
 from .spelling import by_fold, fold, match, tidy
 
-_FEW_SLIPS = 10
+_MOST_TYPING_ERRORS = 10
 _USUAL_GAPS = ("NA", "NaN", "nan", "NULL", "#N/A")
+_TRUTHS = {"TRUE", "FALSE", "True", "False"}
 _MISSING_WORDS = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
 _MISSING_NUMBERS = _MISSING_WORDS | {"", "none", "-", "?"}
 _NUMBER = {
@@ -37,19 +38,24 @@ def is_word(text: str) -> bool:
 def guess_decimal(cells: Iterable[str], separator: str) -> str | None:
     """The mark, if the cells that show one all show the same."""
     votes = Counter(marks.pop() for marks in map(marks_that_fit, set(cells)) if len(marks) == 1)
-    # In a comma-separated file, a few decimal commas are more likely to be slips.
-    return next(iter(votes)) if len(votes) == 1 and not 0 < votes[separator] <= _FEW_SLIPS else None
+    # In a comma-separated file, a few decimal commas are more likely to be typing errors.
+    return next(iter(votes)) if len(votes) == 1 and not 0 < votes[separator] <= _MOST_TYPING_ERRORS else None
 
 
 def usual_gaps(cells: Iterable[str]) -> tuple[str, ...]:
-    """How programs write a missing value, if the column that begins with these cells is numeric."""
+    """How programs write a missing value, if the column that begins with these cells holds no text."""
     filled = set(cells) - {"", *_USUAL_GAPS}
-    return _USUAL_GAPS if filled and all(map(marks_that_fit, filled)) else ()
+    return _USUAL_GAPS if filled and (filled <= _TRUTHS or all(map(marks_that_fit, filled))) else ()
 
 
 def clean_text(column: pd.Series, missing: Collection[str]) -> pd.Series:
-    tidied = {value: tidy(str(value)) for value in column.dropna().unique().tolist()}
+    tidied = {value: _as_text(value) for value in column.dropna().unique().tolist()}
     return column.map({value: text for value, text in tidied.items() if text and text not in missing})
+
+
+def _as_text(value: object) -> str:
+    """A code is 2, even where a file's type has made it 2.0."""
+    return tidy(str(value).removesuffix(".0") if isinstance(value, float) else str(value))
 
 
 def as_numbers(column: pd.Series, decimal: str | None) -> pd.Series | None:
@@ -73,7 +79,10 @@ def as_numbers(column: pd.Series, decimal: str | None) -> pd.Series | None:
             f"Column {column.name!r} has {first_where(column, differs)}, where the mark could separate "
             "decimals or thousands; give the decimal mark with --decimal."
         )
-    numbers = readings[0].astype(np.float64)
+    return integers_if_whole(readings[0].astype(np.float64))
+
+
+def integers_if_whole(numbers: pd.Series) -> pd.Series:
     is_whole = (numbers.abs() < 2**53).all() and (numbers == numbers.round()).all()
     return numbers.astype(np.int64) if is_whole else numbers
 

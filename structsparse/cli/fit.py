@@ -4,18 +4,14 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from ..arrays import Floats
-from ..models.terms.formula import FormulaEncoder
 from .coefficients import coefficient_table
-from .data import read_new, read_training
+from .data import read_training
 from .messages import complain
 from .model import make_model, make_penalty
+from .predictions import prediction_table, read_new
 from .reading import blaming
-from .report import describe
+from .report import count_rows, describe
 from .writing import check_outputs, write_all, write_csv
 
 _SAME_NAME = ("alphas", "alpha_min_ratio", "max_terms", "refit", "solver", "tol", "max_iter")
@@ -28,8 +24,7 @@ def run(options: Namespace) -> bool:
     settings |= {"cv": options.folds, "random_state": options.seed, "n_jobs": options.jobs}
     model = make_model(penalty, options, data.X.columns, **settings)
     if options.predict:  # read first, as the fit may take long
-        used = FormulaEncoder(options.formula, data.X.columns).used if options.formula else data.X.columns
-        new = read_new(options, data, list(used))
+        new = read_new(options, data)
     model.fit(data.X, data.y, **data.extras)
 
     writers: dict[Path, Callable] = {}
@@ -37,7 +32,7 @@ def run(options: Namespace) -> bool:
         writers[options.coefficients] = lambda path: write_csv(coefficient_table(model), path)
     if options.predict:
         with blaming(options.predict):
-            writers[options.predictions] = partial(write_csv, _predictions(model, *new))
+            writers[options.predictions] = partial(write_csv, prediction_table(model, new, options, data))
     if options.plots:
         from .overview import save_overview  # matplotlib is slow to import
 
@@ -45,7 +40,7 @@ def run(options: Namespace) -> bool:
     certified = model.certificate_.converged
     if certified:
         write_all(writers)
-    print(f"{'rows':<12} {len(data.X):,}\n{describe(model)}")
+    print(count_rows(data), describe(model), sep="\n")
     if not certified:
         complain("error", "The fit is not certified" + (", so no file was written." if writers else "."))
     return certified
@@ -62,10 +57,3 @@ def _check_flags(options: Namespace) -> None:
                 raise ValueError(f"--{name.replace('_', '-')} has no use when --alpha is a number.")
     outputs = {f"--{name}": getattr(options, name) for name in ("coefficients", "plots", "predictions")}
     check_outputs(outputs, [options.data, options.predict])
-
-
-def _predictions(model: Any, X: pd.DataFrame, offset: Floats | None) -> pd.DataFrame:
-    table = pd.DataFrame({"line": X.index, "prediction": model.predict(X, offset)})
-    if hasattr(model, "classes_"):
-        table[f"probability of {model.classes_[1]}"] = model.predict_proba(X, offset)[:, 1]
-    return table

@@ -54,6 +54,7 @@ def make_model(penalty: Penalty, options: Namespace, columns: pd.Index, **settin
         "group_weights": {_find_term(name, labels, "--unpenalised"): 0 for name in options.unpenalised}
         or None,
         "fit_intercept": not options.no_intercept,
+        "on_missing": "impute" if options.on_missing == "impute" else None,
         "lla_steps": options.lla_steps,
         "standardize": {"group": None, "column": "column", "none": False}[options.standardize],
         "pairs": [_pair(text, labels) for text in options.pairs] or None,

@@ -1,9 +1,15 @@
 """A fitted model as text."""
 
 from ..models.base import SparseModel
+from .data import Data
 from .messages import printable
 
 _MOST_FACTORS = 12
+
+
+def count_rows(data: Data) -> str:
+    dropped = f" ({data.n_dropped:,} more dropped for a missing value)" if data.n_dropped else ""
+    return f"{'rows':<12} {len(data.X):,}{dropped}"
 
 
 def describe(model: SparseModel) -> str:
@@ -13,7 +19,7 @@ def describe(model: SparseModel) -> str:
         lines["model"] += f": the log odds of {second!r} against {first!r}"
     if levels := model.terms_.levels:
         factors = [
-            f"{name} ({len(own)} level{'s' * (len(own) > 1)}, reference {own[0]})"
+            f"{name} ({len(own)} level{'s' * (len(own) > 1)}{f', reference {own[0]}' * model.fit_intercept})"
             for name, own in levels.items()
         ]
         unlisted = len(factors) - _MOST_FACTORS
