@@ -153,9 +153,17 @@ def test_find_name():
         find_name("wieght", names, "--drop")
 
 
-def test_missing_file(tmp_path):
+def test_a_workbook_that_is_none(tmp_path):
+    pytest.importorskip("openpyxl")
+    (tmp_path / "data.xlsx").write_text(CLEAN)
+    with pytest.raises(ValueError, match="no Excel workbook"):
+        read_table(tmp_path / "data.xlsx")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "dta"])
+def test_missing_file(tmp_path, suffix):
     with pytest.raises(ValueError, match="No such file"):
-        read_table(tmp_path / "absent.csv")
+        read_table(tmp_path / f"absent.{suffix}")
 
 
 @pytest.mark.parametrize("name", ["birthwt.csv", "bardet.csv"])
@@ -223,5 +231,6 @@ def test_a_missing_library_is_named_by_its_extra(tmp_path, monkeypatch, suffix, 
         raise ImportError
 
     monkeypatch.setattr(pd, f"read_{extra}", absent)
+    (tmp_path / f"data.{suffix}").touch()
     with pytest.raises(ValueError, match=rf"structsparse\[{extra}\]"):
         read_table(tmp_path / f"data.{suffix}")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..models.terms.table import first_where
-from .spelling import by_fold, fold, match, tidy
+from .spelling import by_canonical, canonical, match, tidy
 
 _MOST_TYPING_ERRORS = 10
 _USUAL_GAPS = ("NA", "NaN", "nan", "NULL", "#N/A")
@@ -32,7 +32,9 @@ def marks_that_fit(text: str) -> set[str]:
 
 def is_word(text: str) -> bool:
     """Whether the text is neither a number, however spoilt, nor a sign of a missing one."""
-    return text[:1].isalpha() and fold(text) not in _MISSING_NUMBERS and not marks_that_fit(fold(text))
+    return (
+        text[:1].isalpha() and canonical(text) not in _MISSING_NUMBERS and not marks_that_fit(canonical(text))
+    )
 
 
 def guess_decimal(cells: Iterable[str], separator: str) -> str | None:
@@ -62,7 +64,7 @@ def as_numbers(column: pd.Series, decimal: str | None) -> pd.Series | None:
     """None unless every cell is a number or a sign of a missing one."""
     texts, marks = {}, {".", ","}
     for value in column.dropna().unique().tolist():
-        if (text := fold(value)) not in _MISSING_NUMBERS:
+        if (text := canonical(value)) not in _MISSING_NUMBERS:
             texts[value] = text
             marks &= marks_that_fit(text)
             if not marks:
@@ -94,9 +96,9 @@ def as_levels(column: pd.Series, known: list[str], merge_case: bool | None) -> p
     if merge_case is not False:
         matched = match(values, known)
         spelling |= matched
-        for folded, alike in by_fold(value for value in values if value not in matched).items():
+        for common, alike in by_canonical(value for value in values if value not in matched).items():
             # In short codes case often matters, as in the genotypes AA, Aa and aa.
-            if len(alike) > 1 and merge_case is None and len(folded) <= 2 and folded != "no":
+            if len(alike) > 1 and merge_case is None and len(common) <= 2 and common != "no":
                 raise ValueError(
                     f"Column {column.name!r} has both {alike[0]!r} and "
                     f"{first_where(column, column == alike[1])}; "

@@ -93,7 +93,7 @@ def _check_formula(formula: str, columns: pd.Index, roles: dict[str, str]) -> No
 def _response(column: pd.Series, family: str) -> pd.Series:
     if family == "binomial":
         levels_if_factor(column)  # refuses numbers with a stray word
-        counts = column.value_counts()
+        counts = column.astype(object).value_counts()  # a category may list values that do not occur
         if len(counts) != 2:
             raise ValueError(
                 f"--family binomial needs two values in {column.name!r}, but it has {len(counts)}; "

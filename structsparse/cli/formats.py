@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import pandas as pd
 
@@ -84,7 +85,9 @@ def open_file(
             return TypedFile(pd.read_stata(path))
         case ".xlsx" | ".xlsm":
             # A sheet has titles, empty rows and mixed cells as text does, so it is read as text.
-            sheet = _load(pd.read_excel, path, "excel", header=None, dtype=object, na_filter=False)
+            sheet = _load(
+                pd.read_excel, path, "excel", engine="openpyxl", header=None, dtype=object, na_filter=False
+            )
             text = sheet.replace(r"[\r\n]", " ", regex=True).to_csv(
                 header=False, index=False, lineterminator="\n"
             )
@@ -94,6 +97,9 @@ def open_file(
 
 def _load(reader: Callable, path: Path, extra: str, **options: Any) -> pd.DataFrame:
     try:
-        return reader(path, **options)
+        with path.open("rb") as file:
+            return reader(file, **options)
+    except BadZipFile as error:
+        raise ValueError("The file is damaged, or is no Excel workbook.") from error
     except ImportError as error:
         raise ValueError(f"To read this kind of file, run: pip install 'structsparse[{extra}]'") from error

@@ -19,22 +19,22 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def fold(text: str) -> str:
+def canonical(text: str) -> str:
     """What all spellings of a name, level or number share."""
     return tidy(unicodedata.normalize("NFKC", text)).casefold().replace("\u2212", "-").removesuffix(".")
 
 
-def by_fold(texts: Iterable[str]) -> dict[str, list[str]]:
+def by_canonical(texts: Iterable[str]) -> dict[str, list[str]]:
     spellings = defaultdict(list)
     for text in texts:
-        spellings[fold(text)].append(text)
+        spellings[canonical(text)].append(text)
     return spellings
 
 
 def match(texts: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """Each text's known spelling: itself, or else the only one that folds alike."""
-    spellings = by_fold(known)
-    candidates = ((text, spellings.get(fold(text), [])) for text in texts)
+    """Each text's known spelling: itself, or else the only one with its canonical form."""
+    spellings = by_canonical(known)
+    candidates = ((text, spellings.get(canonical(text), [])) for text in texts)
     return {
         text: text if text in alike else alike[0]
         for text, alike in candidates
