@@ -7,7 +7,7 @@ import argparse
 import sys
 from functools import partial
 
-from . import peers, problems, report
+from . import peers, report, workloads
 from .jobs import cv, interactions, lasso, scad, startup
 from .runner import Runner
 
@@ -33,7 +33,7 @@ def main() -> int:
         "--reuse", action="store_true", help="take peers' answers and times from earlier runs"
     )
     args = parser.parse_args()
-    names = [*problems.workloads()["GROUPED"], *problems.workloads()["INTERACTIONS"]]
+    names = [*workloads.GROUPED, *workloads.INTERACTIONS]
     for given, known in (args.jobs, JOBS), (args.workloads or [], names):
         if unknown := set(given) - set(known):
             parser.error(f"unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(known)}.")

@@ -17,7 +17,7 @@ import pandas as pd
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor, verify
 
-from .problems import workloads
+from . import workloads
 
 Call = Callable[[], Any]
 FORMULA = "bs(x0, df=5) + poly(x1, 3) + x2 + x3 + site"
@@ -31,7 +31,7 @@ def table(n: int, p: int = 4, levels: int = 10) -> tuple[pd.DataFrame, np.ndarra
 
 
 def grouped(p: int, size: int = 5, method: str = "path", weighted: bool = False, **options: Any) -> Call:
-    X, y, groups = workloads()["blocks"](7, n=500, p=p, size=size, rho=0.5, active=5)
+    X, y, groups = workloads.blocks(7, n=500, p=p, size=size, rho=0.5, active=5)
     X = np.ascontiguousarray(X) * np.random.default_rng(7).uniform(0.3, 3, X.shape[1])
     model = GroupRegressor(**{"groups": groups} | options)
     if "alpha" in options:
@@ -47,7 +47,7 @@ def uneven(p: int) -> Call:
 
 
 def interacting(p: int, method: str = "fit", **options: Any) -> Call:
-    X, y = workloads()["interactions"](7, n=500, p=p)
+    X, y = workloads.interactions(7, n=500, p=p)
     model = InteractionRegressor(**options)
     return partial(verify, model.fit(X, y), X, y) if method == "verify" else partial(model.fit, X, y)
 

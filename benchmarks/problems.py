@@ -1,13 +1,10 @@
-"""The shared workloads, with their alphas and with binary or count responses derived from them."""
+"""The workloads, with their alphas and with binary or count responses derived from them."""
 
-import runpy
-import sys
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from . import workloads
 from .adapters import Array
 from .grouped import Design
 
@@ -15,16 +12,8 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 Data = dict[str, Array]
 
 
-@cache
-def workloads() -> dict[str, Any]:
-    file = CHECKOUT.parent / "shared" / "workloads.py"
-    if not file.exists():
-        sys.exit(f"The workloads are not part of this repository. Put workloads.py at {file}.")
-    return runpy.run_path(str(file))
-
-
 def grouped(name: str, seed: int, family: str = "gaussian") -> tuple[Data, Design]:
-    X, y, groups = workloads()["GROUPED"][name](seed)
+    X, y, groups = workloads.GROUPED[name](seed)
     rng, z = np.random.default_rng([seed, 1]), (y - y.mean()) / y.std()
     if family == "binomial":
         y = rng.binomial(1, 1 / (1 + np.exp(-2 * z))).astype(float)
@@ -36,7 +25,7 @@ def grouped(name: str, seed: int, family: str = "gaussian") -> tuple[Data, Desig
 
 
 def interactions(name: str, seed: int) -> Data:
-    return dict(zip("Xy", workloads()["INTERACTIONS"][name](seed)))
+    return dict(zip("Xy", workloads.INTERACTIONS[name](seed)))
 
 
 def tiny(data: Data) -> Data:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import peers, problems
+from . import peers, problems, workloads
 from .adapters import Answer
 from .problems import Data
 
@@ -32,7 +32,7 @@ class Runner:
     workloads: list[str] | None
 
     def names(self, kind: str) -> list[str]:
-        return [name for name in problems.workloads()[kind] if not self.workloads or name in self.workloads]
+        return [name for name in getattr(workloads, kind) if not self.workloads or name in self.workloads]
 
     def ours(self, function: str, data: Data, **options: Any) -> Answer:
         return self._run(f"ours.{function}", data, timeout=0, **options)

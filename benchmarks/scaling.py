@@ -15,7 +15,7 @@ from structsparse import GroupRegressor, InteractionRegressor
 from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
 from structsparse.penalties.base import Penalty
 
-from .problems import workloads
+from . import workloads
 
 SIZES = [
     (1000, 500, 0.3),
@@ -32,7 +32,7 @@ EXPONENTS = (2, 1.5, 2.5, 3, np.inf)
 
 def interaction_path(penalty: Penalty, n: int, p: int, rho: float) -> tuple[float, int, int, float, float]:
     """The workloads' path on another seed: seconds, alphas, terms, worst kkt, and the process's peak GB."""
-    X, y = workloads()["interactions"](1, n, p, rho)
+    X, y = workloads.interactions(1, n, p, rho)
     model = InteractionRegressor(penalty, alphas=50, alpha_min_ratio=0.1, max_terms=200)
     model.path(X[:100, :10], y[:100])
     start = perf_counter()
@@ -76,9 +76,9 @@ def sizes() -> None:
 def cv() -> None:
     print("| Default CV | n | p | Seconds | Alphas | Terms chosen |\n" + "|---" * 6 + "|")
     for penalty in CAP(), HierNet():
-        InteractionRegressor(penalty, alphas=3).fit(*workloads()["interactions"](1, 100, 10))
+        InteractionRegressor(penalty, alphas=3).fit(*workloads.interactions(1, 100, 10))
         for n, p in (500, 100), (1000, 500), (1000, 2000):
-            X, y = workloads()["interactions"](1, n, p)
+            X, y = workloads.interactions(1, n, p)
             start = perf_counter()
             model = InteractionRegressor(penalty).fit(X, y)
             seconds, alphas, terms = perf_counter() - start, len(model.path_.alphas), len(model.selected_)
@@ -88,7 +88,7 @@ def cv() -> None:
 def groups() -> None:
     print("| Workload | Path: peak over X, X included | Default CV |\n|---|---|---|")
     for name in "wide", "tall":
-        X, y, labels = workloads()["GROUPED"][name](1)
+        X, y, labels = workloads.GROUPED[name](1)
         model, peaks = GroupRegressor(groups=labels), []
         GroupRegressor().path(X[:50, :60], y[:50])
         for call in model.path, model.fit:

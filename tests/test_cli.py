@@ -439,3 +439,14 @@ def test_released_coefficient_files_stay_readable(run, shared, penalty):
 def test_numeric_identifiers_are_not_fitted_in_silence(run, data, flags, name, values, warns):
     data.assign(**{name: values}).to_csv("data.csv", index=False)
     assert ("if it is an identifier" in run(f"{FIT} --alpha 1 {flags}").err) == warns
+
+
+def test_a_stabilised_fit_verifies_with_the_flags_that_it_prints(tmp_path, capsys, products):
+    data, coefficients = tmp_path / "data.csv", str(tmp_path / "coef.csv")
+    pd.DataFrame(products[0]).add_prefix("x").assign(y=1 * (products[1] > 0)).to_csv(data, index=False)
+    shared = [str(data), "--target", "y", "--family", "binomial", "--coefficients", coefficients]
+    assert main(["fit", *shared]) == 0
+    printed = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.split("\n\n")[0].splitlines())
+    shared += ["--alpha", printed["alpha"].split(",")[0]]
+    assert main(["verify", *shared, *printed["stabilised"].split()]) == 0
+    assert main(["verify", *shared]) == 1

@@ -83,7 +83,7 @@ class Heavier(CAP):
         DearerWhenLarge(),
         Latent(),
         NoProducts(),
-        Heavier(),
+        Heavier(np.inf),
     ],
     ids=lambda p: type(p).__name__,
 )

@@ -4,7 +4,7 @@ import inspect
 from typing import Any
 
 import structsparse
-from structsparse import penalties, plots, theory
+from structsparse import losses, penalties, plots, theory
 from structsparse.harness import Report
 from structsparse.models.base import SparseModel
 from structsparse.models.paths import Path
@@ -22,7 +22,7 @@ def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
         "Regressors": [Regressor.predict, Regressor.score],
         "Classifiers": [Classifier.predict, Classifier.predict_proba, Classifier.decision_function],
         "Records": [Certificate, Path, Report],
-        **{module.__name__: _public(module) for module in (penalties, plots, theory)},
+        **{module.__name__: _public(module) for module in (losses, penalties, plots, theory)},
     }
     return "\n\n".join(
         [

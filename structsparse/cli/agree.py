@@ -3,6 +3,9 @@
 from argparse import Namespace
 from functools import partial
 
+import numpy as np
+
+from ..harness.reference import RESOLUTION
 from ..harness.sweep import SUITES, sweep, tally
 from .writing import check_outputs, write_all, write_csv
 
@@ -18,5 +21,10 @@ def run(options: Namespace) -> bool:
     for row in results[~results["agreed"].astype(bool)].itertuples():
         support = " But the selected terms differ." * (getattr(row, "same_support", None) is False)
         print(f"DISAGREED: {row.suite} {row.number}, {row.penalty}: {row.verdict}. {row.reason}{support}")
+    if count := np.count_nonzero(results.get("unresolved_terms", 0) > 0):
+        print(
+            f"In {count} problem(s), one solver alone selects terms below {RESOLUTION:g} sd(y), "
+            "which neither resolves."
+        )
     print(f"The solvers agree on {results['agreed'].sum()} of {len(results)} problems.")
     return bool(results["agreed"].all())

@@ -72,6 +72,8 @@ def _model(command: ArgumentParser) -> None:
     add("--family", **_one_of("gaussian", "binomial", "poisson"))
     add("--penalty", **_one_of(*PENALTY_CLASSES))
     add("--a", type=float, help="the concavity of SCAD or MCP (default 3)")
+    add("--prior", type=float, metavar="P", help="the ridge of a Stabilised penalty, as 'fit' prints it")
+    add("--curvature", type=float, metavar="V", help="and its curvature")
     add("--q", type=float, help="the norm of cap, pairwise, contiguous, nested (default 2)")
     add("--window", type=int, metavar="N", help="the window of contiguous")
     add("--interaction-weight", type=float, metavar="W", help="cap's weight on products (default 1)")

@@ -3,7 +3,7 @@
 import re
 import sys
 
-_PENALTY_NUMBERS = ("a", "q", "window", "interaction_weight")
+_PENALTY_NUMBERS = ("a", "q", "window", "interaction_weight", "prior", "curvature")
 _FIT_NUMBERS = ("alpha", "alphas", "alpha_min_ratio", "lla_steps", "max_iter", "tol", "tolerance")
 _FLAGS = {
     "give it the category dtype or wrap it in C() in a formula": "list it in --factors",
@@ -14,6 +14,7 @@ _FLAGS = {
     "Give alpha as a number": "Give --alpha as a number",
     "Give them a positive weight": "Take them out of --unpenalised",
     "Raise max_iter or alpha": "Raise --max-iter or --alpha",
+    "alpha='cv'": "--alpha cv",
     "Use a larger alpha": "Use a larger --alpha",
     "on_missing='impute'": "--on-missing impute",
     "or fill or drop those rows": "or with --on-missing drop",

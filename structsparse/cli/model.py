@@ -37,6 +37,10 @@ def make_penalty(options: Namespace) -> Penalty:
         raise ValueError(f"--penalty {options.penalty} needs --window.")
     penalty: Any = kind(**own, **({"strong": False} if options.weak else {}))
     penalty = penalties.HierarchicalSCAD(penalty, **concavity) if options.scad else penalty
+    if added := {
+        name: value for name in ("prior", "curvature") if (value := getattr(options, name)) is not None
+    }:
+        penalty = penalties.Stabilised(penalty, **added)
     penalty.check()
     return penalty
 
@@ -61,7 +65,7 @@ def make_model(penalty: Penalty, options: Namespace, columns: pd.Index, **settin
         "squares": options.squares or None,
         "family": None if options.family == "binomial" else options.family,
     }
-    grouped = isinstance(penalty, penalties.GroupPenalty)
+    grouped = not penalty.has_products
     kind: type[SparseModel] = GroupRegressor if grouped else InteractionRegressor
     if options.family == "binomial":
         kind = GroupClassifier if grouped else InteractionClassifier

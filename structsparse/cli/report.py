@@ -1,6 +1,7 @@
 """A fitted model as text."""
 
 from ..models.base import SparseModel
+from ..penalties import Stabilised
 from .data import Data
 from .messages import printable
 
@@ -17,6 +18,8 @@ def describe(model: SparseModel) -> str:
     if hasattr(model, "classes_"):
         first, second = model.classes_.tolist()
         lines["model"] += f": the log odds of {second!r} against {first!r}"
+    if isinstance(fitted := model.penalty_, Stabilised):
+        lines["stabilised"] = f"--prior {fitted.prior!r} --curvature {fitted.curvature!r}"
     if levels := model.terms_.levels:
         factors = [
             f"{name} ({len(own)} level{'s' * (len(own) > 1)}{f', reference {own[0]}' * model.fit_intercept})"

@@ -10,7 +10,6 @@ from ..arrays import Floats
 from ..harness import verify
 from ..models.sample import checked_weights
 from ..models.terms import Terms
-from ..penalties import GroupPenalty
 from .coefficients import Entry, assemble, read_entries
 from .data import read_training
 from .model import make_model, make_penalty
@@ -22,7 +21,7 @@ from .report import count_rows
 def run(options: Namespace) -> bool:
     penalty, data = make_penalty(options), read_training(options)
     model, X = make_model(penalty, options, data.X.columns), data.X
-    has_products, weights = not isinstance(penalty, GroupPenalty), checked_weights(data.weights, len(X))
+    has_products, weights = penalty.has_products, checked_weights(data.weights, len(X))
     terms, matrix = _encode(model, X, weights)
     with blaming(options.coefficients):
         entries = read_entries(options.coefficients)

@@ -263,7 +263,7 @@ class FastSolver:
                 at, gradient, goal, damping, accuracy, self.max_iter - passes, attempt
             )
             new = self._evaluate(coef, goal, at if accuracy > estimate_above else None)
-            new = self._newton_step(new, goal) if stalled else new
+            new = self._newton_steps(new, goal) if stalled else new
             passes, attempt, gain = passes + spent, attempt + 1, at.objective - new.objective
             idle += gain <= rounding
             if gain >= -rounding or gain >= -target * np.abs(new.coef).max():
@@ -276,12 +276,19 @@ class FastSolver:
             estimate_above = np.inf
             idle -= damping < tuning.MOST_DAMPING and gain == gain
 
-    def _newton_step(self, at: Iterate, goal: Goal) -> Iterate:
-        for coef in self.method.newton_trials(at, self._differentiate(at), goal):
-            trial = self._evaluate(coef, goal)
-            if trial.objective <= at.objective + self._value_rounding:
-                return trial
-        return at
+    def _newton_steps(self, at: Iterate, goal: Goal) -> Iterate:
+        """An active-set method: a step that stops where a term is zero is followed by one without it."""
+        while True:
+            trials = (
+                self._evaluate(coef, goal)
+                for coef in self.method.newton_trials(at, self._differentiate(at), goal)
+            )
+            new = next(
+                (trial for trial in trials if trial.objective <= at.objective + self._value_rounding), at
+            )
+            if np.count_nonzero(new.coef) >= np.count_nonzero(at.coef):
+                return new
+            at = new
 
     # Values and gradients
 
