@@ -3,10 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["GroupClassifier", "GroupRegressor", "InteractionClassifier", "InteractionRegressor", "verify"]
+__all__ = [
+    "ConvexClassifier",
+    "ConvexRegressor",
+    "GroupClassifier",
+    "GroupRegressor",
+    "InteractionClassifier",
+    "InteractionRegressor",
+    "verify",
+]
 
 if TYPE_CHECKING:
     from .harness.verify import verify
+    from .models.convex import ConvexClassifier, ConvexRegressor
     from .models.estimators import (
         GroupClassifier,
         GroupRegressor,
@@ -16,12 +25,11 @@ if TYPE_CHECKING:
 else:
     # The libraries take seconds to import, which the command line's help and usage errors must not wait for.
     def __getattr__(name: str) -> object:
-        if name in ("losses", "penalties"):
+        if name in ("harness", "losses", "penalties"):
             return import_module(f".{name}", __name__)
         if name in __all__:
-            return getattr(
-                import_module(".harness" if name == "verify" else ".models.estimators", __name__), name
-            )
+            home = ".models.convex" if name.startswith("Convex") else ".models.estimators"
+            return getattr(import_module(".harness" if name == "verify" else home, __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

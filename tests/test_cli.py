@@ -13,7 +13,8 @@ from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor
 
 from structsparse import GroupRegressor, InteractionRegressor, verify
 from structsparse.cli import arguments, main, messages
-from structsparse.harness.sweep import SUITES, sweep
+from structsparse.harness.problems import SUITES
+from structsparse.harness.sweep import sweep
 from structsparse.models.criteria import RULES
 from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
 

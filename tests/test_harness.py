@@ -15,7 +15,8 @@ from sklearn.linear_model import Lasso
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, verify
 from structsparse.designs import scaling
 from structsparse.designs.screening import ProductScreen
-from structsparse.harness.sweep import SUITES, sweep
+from structsparse.harness.problems import SUITES
+from structsparse.harness.sweep import sweep
 from structsparse.kernels import blocks, group_checks, linear
 from structsparse.losses import Poisson
 from structsparse.penalties import CAP, GroupSCAD, HierarchicalSCAD, HierNet, SparseGroupLasso

@@ -14,6 +14,7 @@ from structsparse.penalties import (
     GroupMCP,
     GroupPenalty,
     GroupSCAD,
+    Hierarchical,
     HierarchicalSCAD,
     InteractionPenalty,
 )
@@ -91,13 +92,15 @@ def test_the_expression_is_what_is_fitted(penalty, products, direct):
     X, y = products
     model = InteractionRegressor(penalty, alpha=0.1).fit(X, y)
     np.testing.assert_allclose(model.predict(X), direct(X, y, penalty.expression, 0.1), atol=2e-5)
-    assert model.certificate_.converged and model.solver_ == "conic"
+    is_sum_of_norms = not isinstance(penalty, Positive | DearerWhenLarge | Latent)
+    assert model.certificate_.converged and model.solver_ == ("fast" if is_sum_of_norms else "conic")
     assert verify(model, X, y).passed
     assert not verify(model, X, y, coef=1.02 * model.coef_, interaction_coef=model.interaction_coef_).passed
     path = InteractionRegressor(penalty, alphas=3, alpha_min_ratio=0.5).path(X, y)
     assert path.n_selected[0] < path.n_selected[1]
-    with pytest.raises(ValueError, match="no fast solver"):
-        InteractionRegressor(penalty, solver="fast").fit(X, y)
+    if not is_sum_of_norms:
+        with pytest.raises(ValueError, match="no fast solver"):
+            InteractionRegressor(penalty, solver="fast").fit(X, y)
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
@@ -155,10 +158,7 @@ def test_a_concave_function_needs_only_value_and_derivative(penalty, alpha, solv
 
 
 def test_any_shape_serves_a_hierarchy(products):
-    class HierarchicalLog(HierarchicalSCAD):
-        shape = GroupLog()
-
-    model = InteractionRegressor(HierarchicalLog(CAP()), alphas=8).fit(*products)
+    model = InteractionRegressor(Hierarchical(CAP(), GroupLog()), alphas=8).fit(*products)
     assert model.solver_ == "fast" and verify(model, *products).passed
 
 

@@ -2,14 +2,15 @@
 
 import json
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes
 
-from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, verify
+from structsparse import ConvexRegressor, GroupClassifier, GroupRegressor, InteractionRegressor, verify
 from structsparse.losses import Huber
-from structsparse.penalties import SparseGroupLasso
+from structsparse.penalties import GroupLasso, OverlappingGroupLasso, SparseGroupLasso
 
 both_solvers = pytest.mark.parametrize("solver", ["fast", "conic"])
 
@@ -79,3 +80,67 @@ def test_sparsegl_and_hrqglas_on_crime_rates(shared, solver, name):
     )
     assert np.abs((model.path(X, y).coefs - case["coef"]) * X.std().to_numpy()).max() < 1e-5
     assert model.set_params(alphas=1).path(X, y).alphas[0] == pytest.approx(case["alpha_max"], rel=1e-7)
+
+
+def on_open_data(shared, name):
+    case = expected(shared, f"models/{name}")
+    table = pd.read_csv(shared / "data" / case["data"])
+    return case, table[case["columns"]].to_numpy(float), table[case["response"][0]].to_numpy()
+
+
+@both_solvers
+@pytest.mark.parametrize(
+    "name",
+    [
+        "group-elastic-net",
+        "group-elastic-net-column",
+        "latent-overlap",
+        "latent-overlap-column",
+        "overlap-l2",
+        "overlap-linf",
+        "tree-l2",
+    ],
+)
+def test_ridges_and_overlaps_on_crime_rates(shared, solver, name):
+    case, X, y = on_open_data(shared, name)
+    if "ridge_ratio" in case:
+        labels = np.arange(6).repeat([len(each) for each in case["groups"]])
+        model = GroupRegressor(GroupLasso(ridge_ratio=case["ridge_ratio"]), groups=labels)
+    else:
+        model = GroupRegressor(
+            OverlappingGroupLasso(case["groups"], "latent" in name, np.inf if "linf" in name else 2)
+        )
+    model.set_params(alphas=case["alphas"], standardize=case["standardize"], solver=solver)
+    assert np.abs((model.path(X, y).coefs - case["coef"]) * X.std(axis=0)).max() < 1e-5
+    assert verify(model, X, y, coef=case["coef"], intercept=case["intercept"]).passed
+    if "alpha_max" in case:
+        assert model.set_params(alphas=1).path(X, y).alphas[0] == pytest.approx(case["alpha_max"], rel=1e-6)
+
+
+def test_quantile_groups_on_crime_rates(shared):
+    case, X, y = on_open_data(shared, "quantile-group")
+    model = ConvexRegressor(
+        lambda b: sum(np.sqrt(len(group)) * cp.norm(b[group]) for group in case["groups"]),
+        loss=lambda y, eta: cp.mean(cp.maximum(0.3 * (y - eta), 0.7 * (eta - y))),
+        standardize=True,
+        alphas=case["alphas"],
+    )
+    coefs = model.path(X, y).coefs
+    assert np.abs((coefs - case["coef"]) * X.std(axis=0)).max() < 1e-5
+    np.testing.assert_array_equal(coefs == 0, np.array(case["coef"]) == 0)
+
+
+def test_glinternet_on_swiss_fertility(shared):
+    case, X, y = on_open_data(shared, "glinternet")
+    Z, (first, second) = (X - X.mean(axis=0)) / X.std(axis=0), np.triu_indices(5, 1)
+
+    class Glinternet:
+        def expression(self, main, interactions):
+            shares, spread = cp.Variable((2, 10)), (Z[:, first] * Z[:, second]).std(axis=0)
+            own = main - shares[0] @ np.eye(5)[first] - shares[1] @ np.eye(5)[second]
+            pairs = cp.norm(cp.vstack([shares, cp.multiply(spread, interactions)]), axis=0)
+            return cp.norm1(own) + np.sqrt(3) * cp.sum(pairs)
+
+    for alpha, right in zip(case["alphas"], case["linear_predictor"]):
+        model = InteractionRegressor(Glinternet(), alpha=alpha * np.sqrt(len(y))).fit(X, y)
+        np.testing.assert_allclose(model.predict(X), right, atol=1e-5)

@@ -17,6 +17,7 @@ PAGES = [
 ]
 LAYERS = [
     "arrays",
+    "dcp",
     "errors",
     "tuning",
     "losses",
@@ -41,7 +42,7 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize("layer", LAYERS[3:])
+@pytest.mark.parametrize("layer", LAYERS[4:])
 def test_imports_run_one_way(layer):
     imported = set()
     for file in (ROOT / "structsparse" / layer).rglob("*.py"):

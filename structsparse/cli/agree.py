@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from ..harness.problems import SUITES
 from ..harness.reference import RESOLUTION
-from ..harness.sweep import SUITES, sweep, tally
+from ..harness.sweep import sweep, tally
 from .writing import check_outputs, write_all, write_csv
 
 

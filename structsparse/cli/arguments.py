@@ -11,6 +11,9 @@ PENALTY_CLASSES = {
     "scad": "GroupSCAD",
     "lasso": "GroupLasso",
     "mcp": "GroupMCP",
+    "log": "GroupLog",
+    "sparse-group": "SparseGroupLasso",
+    "overlapping": "OverlappingGroupLasso",
     "cap": "CAP",
     "hiernet": "HierNet",
     "pairwise": "Pairwise",
@@ -18,7 +21,10 @@ PENALTY_CLASSES = {
     "nested": "Nested",
 }
 RULES = ("cv", "cv-1se", "bic", "ebic", "aic")
-SUITES = ("groups", "interactions", "extensions", "options")
+SUITES = (
+    "groups", "interactions", "extensions", "options",
+    "sparse-group", "overlapping", "latent", "ridge", "bounds", "functions",
+)  # fmt: skip
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
@@ -72,9 +78,14 @@ def _model(command: ArgumentParser) -> None:
     add("--family", **_one_of("gaussian", "binomial", "poisson"))
     add("--penalty", **_one_of(*PENALTY_CLASSES))
     add("--a", type=float, help="the concavity of SCAD or MCP (default 3)")
+    add("--ridge-ratio", type=float, metavar="R", help="the ridge's share in lasso, scad or mcp (default 0)")
+    add("--l1-ratio", type=float, metavar="R", help="the l1 norm's share in sparse-group (default 0.05)")
+    add("--set", nargs="+", action="append", dest="sets", metavar="COLUMN", help="one of overlapping's sets")
+    add("--latent", action="store_true", default=None, help="select a union of overlapping's sets")
+    add("--bounds", **_LIST, metavar="COLUMN=LOW:HIGH", help="such as age=0: or, for all columns, '*=-1:1'")
     add("--prior", type=float, metavar="P", help="the ridge of a Stabilised penalty, as 'fit' prints it")
     add("--curvature", type=float, metavar="V", help="and its curvature")
-    add("--q", type=float, help="the norm of cap, pairwise, contiguous, nested (default 2)")
+    add("--q", type=float, help="the norm of cap, pairwise, contiguous, nested, overlapping (default 2)")
     add("--window", type=int, metavar="N", help="the window of contiguous")
     add("--interaction-weight", type=float, metavar="W", help="cap's weight on products (default 1)")
     add("--weak", action="store_true", help="weak hierarchy, with hiernet")

@@ -23,7 +23,7 @@ _FLAGS = {
     "squares=True": "--squares",
     "solver='conic'": "--solver conic",
     "solver='fast'": "--solver fast",
-    "HierarchicalSCAD cannot take HierNet(strong=False)": "--scad cannot go with --weak",
+    "A concave function cannot take HierNet(strong=False)": "--scad cannot go with --weak",
     "window=": "--window ",
     "max_iter=": "--max-iter ",
     "max_terms": "--max-terms",

@@ -12,29 +12,35 @@ from ..models.estimators import GroupClassifier, GroupRegressor, InteractionClas
 from ..models.terms import product_readings
 from ..models.terms.formula import FormulaEncoder
 from ..penalties.base import Penalty
+from ..penalties.interaction import NormSum
 from .arguments import PENALTY_CLASSES
 from .spelling import find_name, match
+
+_PENALTY_OPTIONS = ("a", "q", "window", "interaction_weight", "ridge_ratio", "l1_ratio", "sets", "latent")
 
 
 def make_penalty(options: Namespace) -> Penalty:
     """Refuses flags that the penalty would ignore."""
     kind = getattr(penalties, PENALTY_CLASSES[options.penalty])
-    grouped, takes = issubclass(kind, penalties.GroupPenalty), signature(kind).parameters
-    own = {name: getattr(options, name) for name in ("a", "q", "window", "interaction_weight")}
+    grouped, takes = not issubclass(kind, NormSum), signature(kind).parameters
+    own = {name: getattr(options, name) for name in _PENALTY_OPTIONS}
     own = {name: value for name, value in own.items() if value is not None}
     concavity = {"a": own.pop("a")} if options.scad and "a" in own else {}
     misplaced = {
         **{f"--{name}": grouped and getattr(options, name) for name in ("scad", "squares", "pairs")},
-        **{f"--{name.replace('_', '-')}": name not in takes for name in own},
+        **{_flag(name): name not in takes for name in own},
         "--weak": options.weak and "strong" not in takes,
         "--standardize column": options.standardize == "column" and not grouped,
-        "--lla-steps": options.lla_steps is not None and not (options.scad or "a" in takes),
+        "--bounds": options.bounds and not grouped,
+        "--group": options.group and "sets" in takes,
+        "--lla-steps": options.lla_steps is not None
+        and not (options.scad or options.penalty in ("scad", "mcp", "log")),
     }
     for flag, is_misplaced in misplaced.items():
         if is_misplaced:
             raise ValueError(f"{flag} does not go with --penalty {options.penalty}.")
-    if "window" in takes and "window" not in own:
-        raise ValueError(f"--penalty {options.penalty} needs --window.")
+    for name in {"window", "sets"} & takes.keys() - own.keys():
+        raise ValueError(f"--penalty {options.penalty} needs {_flag(name)}.")
     penalty: Any = kind(**own, **({"strong": False} if options.weak else {}))
     penalty = penalties.HierarchicalSCAD(penalty, **concavity) if options.scad else penalty
     if added := {
@@ -51,7 +57,13 @@ def make_model(penalty: Penalty, options: Namespace, columns: pd.Index, **settin
     labels = list(dict.fromkeys(groups or columns))
     if options.formula is not None:
         labels = FormulaEncoder(options.formula, columns).sources
+    sources = labels if groups is None else list(columns)
+    if options.sets:
+        sets = [[_find_term(name, sources, "--set") for name in names] for names in options.sets]
+        owner = "penalty__" * isinstance(penalty, penalties.Stabilised)
+        penalty.set_params(**{f"{owner}sets": {"+".join(names): names for names in sets}})
     settings |= {
+        "bounds": _bounds(options.bounds, sources) or None,
         "alpha": options.alpha,
         "formula": options.formula,
         "groups": groups,
@@ -70,6 +82,25 @@ def make_model(penalty: Penalty, options: Namespace, columns: pd.Index, **settin
     if options.family == "binomial":
         kind = GroupClassifier if grouped else InteractionClassifier
     return kind(penalty, **{name: value for name, value in settings.items() if value is not None})
+
+
+def _flag(name: str) -> str:
+    return "--set" if name == "sets" else f"--{name.replace('_', '-')}"
+
+
+def _bounds(texts: list[str], names: list[str]) -> dict[str, tuple]:
+    """A later one replaces an earlier."""
+    bounds: dict[str, tuple] = {}
+    for text in texts:
+        name, _, limits = text.rpartition("=")
+        try:
+            lower, upper = (float(limit) if limit else None for limit in limits.split(":"))
+        except ValueError:
+            raise ValueError(f"--bounds: {text!r} is not like age=0:5, age=0: or '*=:0'.") from None
+        bounds |= dict.fromkeys(
+            names if name in ("*", "") else [_find_term(name, names, "--bounds")], (lower, upper)
+        )
+    return bounds
 
 
 def _groups(options: Namespace, columns: pd.Index) -> list[str] | None:

@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from .. import tuning
-from ..arrays import Floats, Ints, spans, starts_of
+from ..arrays import Floats, Ints, Mask, spans, starts_of
 from ..kernels.gather import gather, subtract_means
 from ..kernels.whiten import whiten
+from ..penalties.inputs import Partition
 
 # A direction counts as rounding below this share of its variable's longest.
 RANK_TOLERANCE = 1e-10
@@ -22,8 +23,14 @@ class RawColumns(NamedTuple):
     matrix: Floats  # (all rows, width)
     rows: Ints  # (n,): those that count
     weights: Floats  # (n,): they sum to 1
-    variable_of_column: Ints  # (width,)
+    partition: Partition
     resolution: Floats  # (width,): the relative rounding error of each column's entries
+
+    def by_variable(self) -> tuple[Ints, Ints, Mask]:
+        """Each variable's size; then the columns, one variable after another, and which are excluded."""
+        variable, _, excluded, columns, _ = self.partition
+        order = np.argsort(variable, kind="stable")
+        return np.bincount(variable), order if columns is None else columns[order], excluded[order]
 
 
 class _Chunk(NamedTuple):
@@ -67,31 +74,31 @@ class Scaling:
         return matrix.T
 
 
-def standardise(
-    raw: RawColumns, mode: str | bool, centred: bool, intercept: bool
-) -> tuple[Floats, Floats, Scaling]:
+def standardise(raw: RawColumns, centred: bool, intercept: bool) -> tuple[Floats, Floats, Scaling]:
     """A design's `columns` and `mean_squares`, and the scaling.
 
     Mode "group" makes each variable orthonormal, and "column" scales its columns. With that and with False,
     the variable is then rotated to its principal axes, which changes no norm. Directions of no extent are
     dropped.
     """
-    weights, n = raw.weights, len(raw.weights)
-    sizes, order = np.bincount(raw.variable_of_column), np.argsort(raw.variable_of_column, kind="stable")
+    weights, n, mode = raw.weights, len(raw.weights), raw.partition.standardize
+    sizes, order, excluded = raw.by_variable()
     first_column, room = starts_of(sizes), starts_of(np.r_[int(intercept), np.minimum(sizes, n)])
     out, mean_squares = np.empty((room[-1], n)), np.ones(room[-1])
     out[: room[1]] = 1
-    center, ranks, chunks = np.zeros(len(order)), np.zeros(len(sizes), dtype=np.int64), []
+    center, ranks, chunks = np.zeros(raw.matrix.shape[1]), np.zeros(len(sizes), dtype=np.int64), []
     # A read-only view, so that one compiled kernel serves writable data too.
     matrix = np.broadcast_to(raw.matrix, raw.matrix.shape)
     for size in np.unique(sizes):
         alike, count = np.flatnonzero(sizes == size), max(1, max(tuning.CACHED_ENTRIES // n, 32) // size)
         scratch = np.empty((min(count, len(alike)) * size, n))
         for variables in np.split(alike, np.arange(count, len(alike), count)):
-            columns = order[first_column[variables, None] + np.arange(size)]
+            places = first_column[variables, None] + np.arange(size)
+            columns = order[places]
             blocks = scratch[: columns.size]
             gather(matrix, raw.rows, columns.ravel(), blocks)
             center[columns.ravel()] = centre(blocks, weights, centred)
+            blocks[excluded[places.ravel()]] = 0
             blocks, means, resolution = (
                 blocks.reshape(len(variables), size, n),
                 center[columns],
@@ -115,7 +122,7 @@ def standardise(
             else:
                 out[target] = (transform @ blocks).reshape(-1, n)
             chunks.append(_Chunk(variables, columns, transform, inverse))
-    ranks = np.r_[int(intercept), ranks]
+    ranks = np.r_[int(intercept), np.maximum(ranks, raw.partition.keeps_constants)]
     kept = spans(room[:-1], ranks)[1]
     for column in np.flatnonzero(kept != np.arange(len(kept))):  # in place, as a copy would double the memory
         out[column] = out[kept[column]]

@@ -1,6 +1,7 @@
-"""The agreement harness: one fit against the conic solver, and a seeded sweep of many."""
+"""The agreement harness: one answer against the conic solver, a solver on many problems, and our sweep."""
 
-from .report import Report
+from .report import PathReport, Report
+from .solver_check import SolverCheck, check_solver
 from .verify import verify
 
-__all__ = ["Report", "verify"]
+__all__ = ["PathReport", "Report", "SolverCheck", "check_solver", "verify"]

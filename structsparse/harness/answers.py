@@ -1,7 +1,8 @@
 """Reported coefficients, ours or another program's, as a point of the standardised problem."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
@@ -9,24 +10,40 @@ from scipy.optimize import brentq
 from ..arrays import Floats, block_norms
 from ..models.coefficients import Coefficients
 from ..models.standardised import Standardised
+from ..models.terms.table import in_order_of
 from ..penalties.layout import MAIN, product_keys
+from ..solvers.conic.parametric import ParametricProgram
 from ..solvers.problem import Problem
 from ..solvers.records import Point
+from .latent import cheapest_split
+
+
+class Answer(NamedTuple):
+    """As another program gave it."""
+
+    coef: Any
+    intercept: Any
+    interaction_coef: Any
 
 
 def as_point(prepared: Standardised, coefficients: Coefficients) -> Point:
-    design, (center, _, to_standard) = prepared.problem.design, prepared.scaling
+    design, (center, _, places, to_standard, _) = prepared.problem.design, prepared.scaling
     if coefficients.center is not None and _is_elsewhere(coefficients.center, prepared):
         coefficients = coefficients.about(center)
+    split = (
+        coefficients.coef[places]
+        if prepared.partition.columns is None
+        else cheapest_split(prepared, coefficients.coef)
+    )
     mains, variable = (
-        to_standard @ coefficients.coef,
+        to_standard @ split,
         np.arange(-1, design.n_variables).repeat(np.diff(design.start)),
     )
     terms, intercept = np.unique(variable[mains != 0]), coefficients.intercept - prepared.shift
     if coefficients.interactions is None:
         coef = mains[design.factors(terms)[0]]
         return Point(terms, design.term_sizes(terms), coef, intercept + float(coefficients.coef @ center))
-    form = to_standard @ coefficients.interactions @ to_standard.T
+    form = to_standard @ coefficients.interactions[places][:, places] @ to_standard.T
     form = sparse.coo_array(sparse.triu(form) + sparse.triu(form.T, 1))
     form.eliminate_zeros()
     terms = np.union1d(terms, product_keys(design.n_variables, variable[form.row], variable[form.col]))
@@ -39,17 +56,14 @@ def as_point(prepared: Standardised, coefficients: Coefficients) -> Point:
 
 def _is_elsewhere(center: Floats, prepared: Standardised) -> bool:
     """Whether a centre differs from ours by more than rounding, which would only add tiny main effects."""
-    ours, _, to_standard = prepared.scaling
-    spreads = np.sqrt(prepared.problem.design.mean_squares) @ abs(to_standard)
+    ours, _, places, to_standard, _ = prepared.scaling
+    spreads = np.bincount(places, np.sqrt(prepared.problem.design.mean_squares) @ abs(to_standard))
     return bool((np.abs(center - ours) > 1e-14 * np.abs(ours) + 1e-10 * spreads).any())
 
 
-def foreign_point(
-    prepared: Standardised, coef: Any, intercept: float | None, interaction_coef: Any, negligible: float
-) -> Point:
-    """Negligible terms count as zero, as some solvers return no exact zero. No intercept means the best."""
-    width, problem = len(prepared.scaling.center), prepared.problem
-    design = problem.design
+def foreign_coefficients(prepared: Standardised, names: list[str], answer: Answer) -> Coefficients:
+    coef, intercept, interaction_coef = answer
+    coef, width, design = in_order_of(coef, names), len(names), prepared.problem.design
     coef = np.asarray(coef, dtype=float).squeeze() if np.size(coef) > 1 else np.ravel(coef).astype(float)
     if design.has_products and interaction_coef is None and coef.shape == (width * (width + 1) // 2,):
         coef, interaction_coef = coef[:width], coef[width:]
@@ -63,11 +77,21 @@ def foreign_point(
         raise ValueError("The coefficients to verify contain NaN or inf.")
     if level and not design.has_intercept:
         raise ValueError("An intercept was given, but the model has fit_intercept=False.")
-    point = as_point(prepared, Coefficients(level, coef, products))
+    return Coefficients(level, coef, products)
+
+
+def foreign_point(
+    prepared: Standardised, coefficients: Coefficients, best_intercept: bool, tolerance: float
+) -> Point:
+    """Terms below a thousandth of the tolerance count as zero, as some solvers return no exact zero."""
+    problem, design, point = prepared.problem, prepared.problem.design, as_point(prepared, coefficients)
     squares = design.typical_mean_squares(design.layout(point.terms))
-    kept = block_norms(point.coef, point.sizes) * np.sqrt(np.where(squares > 0, squares, 1)) > negligible
+    kept = (
+        block_norms(point.coef, point.sizes) * np.sqrt(np.where(squares > 0, squares, 1))
+        > 1e-3 * tolerance * problem.unit
+    )
     point = Point(point.terms[kept], point.sizes[kept], point.coef[kept.repeat(point.sizes)], point.intercept)
-    if intercept is None and design.has_intercept:
+    if best_intercept and design.has_intercept:
         return point._replace(
             intercept=_best_intercept(problem, problem.predictor(point._replace(intercept=0.0)))
         )
@@ -91,11 +115,21 @@ def _upper_triangle(values: Any, width: int) -> sparse.csr_array:
 
 def _best_intercept(problem: Problem, eta: Floats) -> float:
     loss = problem.loss
+    middle, reach = loss.bind(loss.y, loss.weights, eta).rough_intercept(), problem.unit
+    if not loss.is_smooth:
+        shift = cp.Variable()
+        ParametricProgram(
+            loss.expression(eta + middle + shift),
+            cp.Constant(0.0),
+            [],
+            reach,
+            loss.null_curvature() * reach**2,
+        ).solve(0.0, 1e-9, refined=True)
+        return middle + float(shift.value)
 
     def slope(intercept: float) -> float:
         return float(loss.gradient(eta + intercept).sum())
 
-    middle, reach = loss.bind(loss.y, loss.weights, eta).rough_intercept(), problem.unit
     while slope(middle - reach) > 0 or slope(middle + reach) < 0:
         reach *= 2
     return brentq(slope, middle - reach, middle + reach, xtol=1e-15 * reach)

@@ -1,5 +1,6 @@
 """The conic solver for a problem that is to be checked, and the distance to its answers."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..arrays import Ints, block_norms
 from ..errors import TooLargeError
 from ..solvers.certificate import objective_size
-from ..solvers.conic import ConicSolver
+from ..solvers.conic import ConicSolver, GeneralSolver
 from ..solvers.conic.program import ConicProgram
 from ..solvers.lla import iterates, off_the_saddle, relative_distance
 from ..solvers.problem import Problem
@@ -21,6 +22,8 @@ RESOLUTION = 1e-8
 _ARRIVED, _SETTLED = 1e-3, 1e-6  # relative distances between LLA steps
 _MOST_STEPS = 1000
 
+ReferenceSolver = ConicSolver | GeneralSolver
+
 
 class Distance(NamedTuple):
     objective: float = np.nan
@@ -33,14 +36,13 @@ class Distance(NamedTuple):
         return abs(self.objective) <= tolerance / 100 and self.fitted <= tolerance
 
 
-def reference_solver(problem: Problem) -> ConicSolver:
+def reference_solver(problem: Problem) -> ReferenceSolver:
     """On all terms if there are few, and else on those that the answers turn out to need."""
-    if problem.design.n_columns <= FULL_COLUMNS or not problem.structure.is_norm:
-        try:
+    if not ConicSolver.accepts(problem):  # nothing bounds the terms that would be left out
+        return GeneralSolver(problem, TOL, MAX_ITER)
+    if problem.design.n_columns <= FULL_COLUMNS:
+        with suppress(TooLargeError):
             return ConicSolver(problem, TOL, MAX_ITER)
-        except TooLargeError:
-            if not problem.structure.is_norm:  # nothing bounds the terms that would be left out
-                raise
     return ConicSolver(problem, TOL, MAX_ITER, restricted=True)
 
 
@@ -62,7 +64,7 @@ def fitted_distance(problem: Problem, point: Point, other: Point) -> float:
     return float(np.abs(problem.predictor(point) - problem.predictor(other)).max() / problem.unit)
 
 
-def end_of_lla(solver: ConicSolver, point: Point, alpha: float, lowest: float) -> Point:
+def end_of_lla(solver: ReferenceSolver, point: Point, alpha: float, lowest: float) -> Point:
     """Where the steps from the convex fit lead: to `point`, a strict local minimum, if they come near it.
 
     They are not followed below the objective `lowest`, as they never rise again.
@@ -70,7 +72,7 @@ def end_of_lla(solver: ConicSolver, point: Point, alpha: float, lowest: float) -
     for count, (step, moved) in enumerate(iterates(solver, alpha, ORIGIN, tight=False)):
         if np.array_equal(step.point.terms, point.terms) and relative_distance(step.point, point) < _ARRIVED:
             return point
-        if solver.checker.objective(step.point, alpha) < lowest:
+        if solver.objective(step.point, alpha) < lowest:
             return step.point
         if moved < _SETTLED or count == _MOST_STEPS:
             break

@@ -1,7 +1,23 @@
 """The outcome of a verification."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from textwrap import fill
+from typing import Any, NamedTuple
+
+import pandas as pd
+from scipy import sparse
+
+from ..arrays import Floats
+
+_WORST_SHOWN = 3
+
+
+class Reference(NamedTuple):
+    """The conic solver's answer, named as an estimator's."""
+
+    coef_: Floats
+    intercept_: float
+    interaction_coef_: sparse.csr_array | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,11 @@ class Report:
     kkt: float
     hierarchy_violations: int  # selected products that lack the parents that the penalty declares
     strict_local_minimum: bool | None  # None for a convex problem
+    reference: Reference | None = field(repr=False, compare=False)  # None if nothing was solved again
+    # term, its stationarity residual, and its size here and in the reference, in the unit of fitted_gap.
+    # The furthest from optimal come first; very many that a bound clears are left out.
+    terms: pd.DataFrame = field(repr=False, compare=False)
+    optimal_for: dict[str, Any] | None = None  # for a failed answer, changed options under which it passes
 
     def __bool__(self) -> bool:
         return self.passed
@@ -60,9 +81,51 @@ class Report:
         }
         if self.strict_local_minimum is not None:
             lines["strict local minimum"] = answer(self.strict_local_minimum)
+        if not self.passed and len(self.terms):
+            worst = self.terms.head(_WORST_SHOWN).itertuples(index=False)
+            lines["worst terms"] = "; ".join(
+                f"{term} (residual {residual:.1e}, size {size:.3g} for {right:.3g})"
+                for term, residual, size, right in worst
+            )
+        if self.optimal_for:
+            lines["optimal for"] = ", ".join(f"{name}={value!r}" for name, value in self.optimal_for.items())
+            if self.alpha and "alpha" in self.optimal_for:
+                lines["optimal for"] += f" (alpha times {self.optimal_for['alpha'] / self.alpha:.6g})"
         head = f"{'PASSED' if self.passed else 'FAILED'}: {self.verdict}. {self.reason}"
         body = (
             fill(text, 110, initial_indent=f"  {name:<21} ", subsequent_indent=" " * 24)
             for name, text in lines.items()
         )
         return "\n".join([head, *body])
+
+
+@dataclass(frozen=True)
+class PathReport:
+    """A `Report` for each alpha."""
+
+    reports: list[Report]
+
+    @property
+    def passed(self) -> bool:
+        return all(self.reports)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        names = "alpha", "passed", "verdict", "kkt", "objective_gap", "fitted_gap", "same_support"
+        return pd.DataFrame({name: [getattr(report, name) for report in self.reports] for name in names})
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __len__(self) -> int:
+        return len(self.reports)
+
+    def __getitem__(self, position: int) -> Report:
+        return self.reports[position]
+
+    def __str__(self) -> str:
+        failed = [report for report in self.reports if not report]
+        if not failed:
+            return f"PASSED at all {len(self.reports)} alphas."
+        shown = next((report for report in failed if report.optimal_for), failed[0])
+        return f"FAILED at {len(failed)} of {len(self.reports)} alphas, such as this one.\n{shown}"

@@ -12,50 +12,57 @@ _BATCH_ENTRIES = 2_000_000
 
 
 class PlainScaling(NamedTuple):
+    """A latent penalty has a column in several variables, and each time counts as another place."""
+
     center: Floats
     start: Ints  # as `Design` has it
-    to_standard: (
-        sparse.csr_array
-    )  # times the coefficients of the centred columns, gives the standardised ones
+    places: Ints  # the matrix column at each place
+    to_standard: sparse.csr_array  # times the coefficients at the places, gives the standardised ones
+    to_original: sparse.csr_array  # as in `Scaling`
 
 
-def standardise(
-    raw: RawColumns, mode: str | bool, centred: bool, intercept: bool
-) -> tuple[Floats, Floats, PlainScaling]:
+def standardise(raw: RawColumns, centred: bool, intercept: bool) -> tuple[Floats, Floats, PlainScaling]:
     """What `designs.scaling.standardise` gives, up to a rotation of each variable.
 
     But a direction of no extent is kept, as a column of zeros, wherever the penalty charges for it.
     """
-    sizes, order = np.bincount(raw.variable_of_column), np.argsort(raw.variable_of_column, kind="stable")
-    first, n, width = starts_of(sizes), len(raw.rows), len(order)
-    center, columns, kept, entries = np.zeros(width), np.ones((1 + width, n)), np.zeros(width, dtype=bool), []
+    (sizes, places, excluded), n, width = raw.by_variable(), len(raw.rows), raw.matrix.shape[1]
+    first, count, entries = starts_of(sizes), len(places), []
+    center, columns, kept = np.zeros(width), np.ones((1 + count, n)), np.zeros(count, dtype=bool)
     for size in np.unique(sizes):
         alike = np.flatnonzero(sizes == size)
         for variables in np.array_split(alike, min(len(alike), 1 + len(alike) * size * n // _BATCH_ENTRIES)):
             new = first[variables, None] + np.arange(size)
-            old = order[new]
+            old, means = places[new], np.zeros(new.shape)
             blocks = raw.matrix[:, old.ravel()][raw.rows].T.reshape(len(variables), size, n)
             for _ in range(2 * centred):  # the second pass removes the rounding of a large mean
-                means = blocks @ raw.weights
-                blocks, center[old] = blocks - means[..., None], center[old] + means
-            columns[1 + new], maps, kept[new] = _rotated(
-                blocks, raw.weights, center[old], raw.resolution[old], mode
+                shift = blocks @ raw.weights
+                blocks, means = blocks - shift[..., None], means + shift
+            center[old] = means
+            columns[1 + new], forth, back, keep = _rotated(
+                blocks, raw.weights, means, raw.resolution[old], raw.partition.standardize
             )
-            entries.append((maps.ravel(), new.repeat(size), np.repeat(old, size, axis=0).ravel()))
-    values, new, old = (np.concatenate(part) for part in zip(*entries))
-    ranks, present = np.bincount(raw.variable_of_column[order], kept).astype(np.int64), np.r_[intercept, kept]
-    to_standard = sparse.csr_array((values, (new + 1, old)), shape=(1 + width, width))[
-        np.flatnonzero(present)
-    ]
-    columns = columns if present.all() else columns[present]
+            kept[new] = (keep | raw.partition.keeps_constants) & ~excluded[new]
+            entries.append(
+                (forth.ravel(), back.ravel(), 1 + new.repeat(size), np.repeat(new, size, axis=0).ravel())
+            )
+    forth, back, new, place = (np.concatenate(part) for part in zip(*entries))
+    ranks, present = np.add.reduceat(1 * kept, first[:-1]), np.flatnonzero(np.r_[intercept, kept])
+    to_standard = sparse.csr_array((forth, (new, place)), shape=(1 + count, count))[present]
+    to_original = sparse.csr_array((back, (new, places[place])), shape=(1 + count, width))[present]
+    columns = columns if len(present) == len(columns) else columns[present]
     mean_squares = np.einsum("ji,ji,i->j", columns, columns, raw.weights)
-    return columns, mean_squares, PlainScaling(center, starts_of(np.r_[int(intercept), ranks]), to_standard)
+    return (
+        columns,
+        mean_squares,
+        PlainScaling(center, starts_of(np.r_[int(intercept), ranks]), places, to_standard, to_original),
+    )
 
 
 def _rotated(
     blocks: Floats, weights: Floats, means: Floats, resolution: Floats, mode: str | bool
-) -> tuple[Floats, Floats, Floats]:
-    """Of (count, size, n) blocks: the new columns, the maps to their coefficients, and which to keep."""
+) -> tuple[Floats, ...]:
+    """Of (count, size, n) blocks: the new columns, the maps to their coefficients and back, which stay."""
     sd = np.sqrt(blocks**2 @ weights)
     sd *= sd > resolution * np.abs(means)
     per_sd = (sd > 0) / np.where(sd > 0, sd, 1)
@@ -63,14 +70,15 @@ def _rotated(
     lengths, axes = _principal_axes(unit, weights)
     rounding = np.linalg.norm(resolution * np.hypot(means, sd) * per_sd, axis=1)
     real = lengths > np.minimum(np.maximum(RANK_TOLERANCE * lengths[:, 0], rounding), 0.5)[:, None]
-    columns, maps = real[..., None] * (axes @ unit), axes * sd[:, None, :]
+    columns, forth, back = real[..., None] * (axes @ unit), axes * sd[:, None, :], axes * per_sd[:, None, :]
     if mode == "group":
-        return columns / np.where(real, lengths, 1)[..., None], maps * lengths[..., None], real
+        lengths = np.where(real, lengths, 1)[..., None]
+        return columns / lengths, forth * lengths, back / lengths, real
     if mode == "column":
-        return columns, maps, np.broadcast_to(real.any(axis=1, keepdims=True), real.shape)
-    blocks = maps.mT @ columns  # in the data's units again, less what was only rounding
+        return columns, forth, back, np.broadcast_to(real.any(axis=1, keepdims=True), real.shape)
+    blocks = forth.mT @ columns  # in the data's units again, less what was only rounding
     axes = np.ones_like(axes) if blocks.shape[1] == 1 else _principal_axes(blocks, weights)[1]
-    return real[..., None] * (axes @ blocks), axes, np.ones_like(real)
+    return real[..., None] * (axes @ blocks), axes, axes, np.ones_like(real)
 
 
 def _principal_axes(blocks: Floats, weights: Floats) -> tuple[Floats, Floats]:

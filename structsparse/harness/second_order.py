@@ -5,12 +5,12 @@ from enum import Enum
 import numpy as np
 
 from ..arrays import Floats, block_norms
-from ..solvers.conic import ConicSolver
 from ..solvers.conic.checker import Examination
 from ..solvers.group_hessian import group_hessian
 from ..solvers.lla import STABLE, UNSTABLE, disturb
 from ..solvers.problem import Problem
 from ..solvers.records import Point
+from .reference import ReferenceSolver
 
 _MARGIN = 1e-9
 
@@ -21,10 +21,12 @@ class Nature(Enum):
     SADDLE = -1
 
 
-def nature(solver: ConicSolver, point: Point, alpha: float, examination: Examination) -> Nature:
+def nature(solver: ReferenceSolver, point: Point, alpha: float, examination: Examination) -> Nature:
     problem, weights = solver.problem, solver.problem.structure.separable_weights
-    hessian = _smooth_hessian(problem, point, examination.eta)
-    if weights is None:
+    if not problem.loss.is_smooth:
+        return Nature.UNKNOWN
+    hessian = _smooth_hessian(problem, point, alpha, examination.eta)
+    if weights is None or problem.bounds:
         return _by_contraction(solver, point, alpha, hessian)
     norms, levels, lengths = (
         block_norms(point.coef, point.sizes),
@@ -49,16 +51,17 @@ def _slopes(problem: Problem, norms: Floats, levels: Floats) -> Floats:
     return slopes
 
 
-def _smooth_hessian(problem: Problem, point: Point, eta: Floats) -> Floats:
+def _smooth_hessian(problem: Problem, point: Point, alpha: float, eta: Floats) -> Floats:
     """Of the loss and the ridge in the selected terms, with the intercept at its best."""
     design, curvature = problem.design, problem.loss.weights * problem.loss.curvature(eta)
     columns = design.take(point.terms)
     if design.has_intercept:
         columns -= (columns @ curvature / curvature.sum())[:, None]
-    return (columns * curvature) @ columns.T + np.diag(problem.ridge * design.ridge_weights(point.terms))
+    fixed, growing = problem.ridge_weights(point.terms)
+    return (columns * curvature) @ columns.T + np.diag(fixed + alpha * growing)
 
 
-def _by_contraction(solver: ConicSolver, point: Point, alpha: float, hessian: Floats) -> Nature:
+def _by_contraction(solver: ReferenceSolver, point: Point, alpha: float, hessian: Floats) -> Nature:
     """Overlapping norms have kinks on the support too. But LLA steps contract only at a minimum."""
     if len(point.coef) == 0:
         return Nature.STRICT_MINIMUM

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Floats, Ints
 from ..errors import TooLargeError
+from ..models.coefficients import Coefficients
 from ..models.separation import separated_by
 from ..models.standardised import Standardised
 from ..solvers.conic import ConicSolver
@@ -12,7 +14,16 @@ from ..solvers.conic.checker import Examination
 from ..solvers.conic.program import ConicProgram
 from ..solvers.lla import fixed_steps
 from ..solvers.records import ORIGIN, Point
-from .reference import MAX_ITER, TOL, Distance, distance, end_of_lla, fitted_distance, reference_solver
+from .reference import (
+    MAX_ITER,
+    TOL,
+    Distance,
+    ReferenceSolver,
+    distance,
+    end_of_lla,
+    fitted_distance,
+    reference_solver,
+)
 from .second_order import Nature, nature
 
 _RIVALS = 50  # the unselected terms that a restricted conic solve gets from the start
@@ -40,22 +51,30 @@ class Evidence(NamedTuple):
     apart: Distance = Distance()
     scope: str = "nothing"
     strict_minimum: bool | None = None
+    terms: Ints = ORIGIN.terms
+    residuals: Floats = ORIGIN.coef  # of those terms, in the unit of kkt
+    reference: Point | None = None
 
 
 def no_minimiser(separating: list) -> Verdict:
     return Verdict(False, "no minimiser", f"At this alpha {separated_by(separating)}.")
 
 
-def judge(prepared: Standardised, claim: Claim, tolerance: float) -> tuple[Verdict, Evidence]:
+def judge(
+    prepared: Standardised, claim: Claim, coefficients: Coefficients, tolerance: float
+) -> tuple[Verdict, Evidence]:
     problem, (point, alpha, steps, _, refitted) = prepared.problem, claim
     if not problem.design.has_terms(point.terms):
         return Verdict(False, "not optimal", "The answer uses a product that the model excludes."), Evidence()
-    solver, seeks_fixed_point = reference_solver(problem), not problem.convex and steps is None
+    if fault := _outside_the_model(prepared, coefficients, tolerance):
+        return Verdict(False, "not optimal", fault), Evidence()
+    seeks_fixed_point = not problem.convex and steps is None
     try:
+        solver = reference_solver(problem)
         anchor = point if seeks_fixed_point else ORIGIN
         if steps and not problem.convex:
             anchor = fixed_steps(solver, alpha, steps - 1, tight=True).point
-        examination = solver.checker.examine(point, alpha, anchor)
+        examination = solver.examine(point, alpha, anchor)
     except TooLargeError as error:
         return Verdict(False, "undecided", str(error)), Evidence()
     kkt, separating = (
@@ -63,7 +82,11 @@ def judge(prepared: Standardised, claim: Claim, tolerance: float) -> tuple[Verdi
         solver.separating(point, alpha, anchor, examination.eta),
     )
     evidence = Evidence(
-        kkt, solver.checker.objective(point, alpha), strict_minimum=False if seeks_fixed_point else None
+        kkt,
+        solver.objective(point, alpha),
+        strict_minimum=False if seeks_fixed_point else None,
+        terms=examination.terms,
+        residuals=examination.residuals / solver.kkt_unit,
     )
     if separating is not None and kkt <= tolerance:
         return no_minimiser(prepared.names(separating)), evidence
@@ -72,13 +95,14 @@ def judge(prepared: Standardised, claim: Claim, tolerance: float) -> tuple[Verdi
         solver.include(np.r_[point.terms, examination.nearest_to_entering(point, _RIVALS)])
         reference, residual = solver.minimise(alpha, anchor, examined=kkt <= tolerance)
         apart = distance(solver.program, point, reference, alpha, anchor)
-        evidence = evidence._replace(apart=apart, scope=_scope(solver))
+        evidence = evidence._replace(apart=apart, scope=_scope(solver), reference=reference)
         if residual > 10 * tolerance:
             return Verdict(
                 False, "undecided", f"The conic answer itself has a residual of {residual:.1e}."
             ), evidence
         figures["the objective is off by"] = apart.objective, tolerance / 100
-        figures["fitted values are off by"] = apart.fitted, tolerance
+        if problem.loss.is_smooth:  # any other may have minimisers that fit differently
+            figures["fitted values are off by"] = apart.fitted, tolerance
         if refitted is not None and len(point.terms):
             figures["the refit is off by"] = _refit_distance(solver, point, refitted), tolerance
     except TooLargeError:
@@ -106,7 +130,17 @@ def judge(prepared: Standardised, claim: Claim, tolerance: float) -> tuple[Verdi
     return verdict, evidence._replace(strict_minimum=verdict.name not in ("saddle point", "fixed point"))
 
 
-def _scope(solver: ConicSolver) -> str:
+def _outside_the_model(prepared: Standardised, coefficients: Coefficients, tolerance: float) -> str | None:
+    """A column that the design leaves out would hide its coefficient."""
+    partition, coef = prepared.partition, np.asarray(coefficients.coef)
+    columns = np.arange(len(coef)) if partition.columns is None else partition.columns
+    barred = np.bincount(columns, ~partition.excluded, len(coef)) == 0
+    if (np.abs(coef[barred]) > 1e-3 * tolerance * np.abs(coef).max()).any():
+        return "The answer uses a term of infinite weight."
+    return None
+
+
+def _scope(solver: ReferenceSolver) -> str:
     solved, total = len(solver.program.terms), solver.problem.design.n_terms
     if solved == total:
         return f"all {total:,} terms"
@@ -116,14 +150,14 @@ def _scope(solver: ConicSolver) -> str:
     )
 
 
-def _refit_distance(solver: ConicSolver, point: Point, refitted: Point) -> float:
+def _refit_distance(solver: ReferenceSolver, point: Point, refitted: Point) -> float:
     if not np.isin(refitted.terms, point.terms).all():
         return np.inf
     return fitted_distance(solver.problem, refitted, ConicProgram(solver.problem, point.terms).unpenalised())
 
 
 def _classify(
-    solver: ConicSolver,
+    solver: ReferenceSolver,
     claim: Claim,
     examination: Examination,
     objective: float,
@@ -132,7 +166,11 @@ def _classify(
 ) -> Verdict:
     """Which kind of fixed point the claim is, once it is known to be one."""
     point, alpha, problem = claim.point, claim.alpha, solver.problem
-    if not solver.restricted and problem.structure.separable_weights is not None:
+    if (
+        ConicSolver.accepts(problem)
+        and not solver.restricted
+        and problem.structure.separable_weights is not None
+    ):
         solver = ConicSolver(
             problem, TOL, MAX_ITER, restricted=True
         )  # many steps follow, on few of the terms
@@ -143,7 +181,7 @@ def _classify(
     if kind is Nature.UNKNOWN:
         return Verdict(True, "fixed point", f"{confirmed}, but second order cannot show that it is isolated.")
     usual = end_of_lla(solver, point, alpha, objective - tolerance * abs(objective))
-    apart, value = fitted_distance(problem, usual, point), solver.checker.objective(usual, alpha)
+    apart, value = fitted_distance(problem, usual, point), solver.objective(usual, alpha)
     if apart <= 100 * tolerance:
         return Verdict(True, "local minimum", f"{confirmed}, the one that LLA reaches from the convex fit.")
     if claim.from_convex_start:

@@ -1,20 +1,35 @@
 """The harness's entry point: from an estimator and its data to a report."""
 
+from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from ..errors import TooLargeError
 from ..models.base import SparseModel
-from ..models.sample import read_sample
-from ..models.standardised import standardised
-from ..models.terms.table import in_order_of
-from .answers import as_point, foreign_point
-from .conventions import conventions, independence
-from .reference import orphans
-from .report import Report
+from ..models.fitted import Fitted
+from ..models.paths import Path
+from ..models.sample import Sample, read_sample
+from ..models.spec import Spec
+from ..models.standardised import Standardised, standardised
+from .answers import Answer, as_point, foreign_coefficients, foreign_point
+from .diagnosis import implied_alpha, other_conventions
+from .reference import reference_solver
+from .report import PathReport, Report
+from .reporting import make_report
 from .scaling import standardise
-from .trial import Claim, Evidence, Verdict, judge, no_minimiser
+from .trial import Claim, Evidence, judge, no_minimiser
+
+_MOST_DIAGNOSED = 200_000  # columns
+
+
+class _Data(NamedTuple):
+    X: Any
+    y: Any
+    sample_weight: Any
+    offset: Any
 
 
 def verify(
@@ -23,12 +38,14 @@ def verify(
     y: Any,
     *,
     coef: Any = None,
-    intercept: float | None = None,
+    intercept: Any = None,
     interaction_coef: Any = None,
+    alphas: Any = None,
+    path: Path | None = None,
     sample_weight: Any = None,
     offset: Any = None,
     tolerance: float | None = None,
-) -> Report:
+) -> Any:
     """Test the optimality of every term, solve the problem again with the conic solver, and compare.
 
     Pass the data, weights and offset of the fit. The model's own fit is judged on the problem that
@@ -36,53 +53,129 @@ def verify(
     12, 13, ...), in the data's units, that answer is judged instead, under the model's present options.
 
     Fitted values and stationarity must be within `tolerance`, and the objective within a hundredth of it.
-    It defaults to 1e-6 for the model's own fit, and 1e-4 for another program's.
+    It defaults to 1e-6 for the model's own fit, and 1e-4 for any other answer.
+
+    Returns a `Report`. For a whole path it is a `PathReport`: give `path`, or `alphas` (by default the
+    model's) with one row of `coef` and one `intercept` and `interaction_coef` for each.
     """
     if not isinstance(model, SparseModel):
         raise ValueError(
             f"verify takes a structsparse estimator, not a {type(model).__name__}. "
             "Of a pipeline, pass pipeline[-1] and pipeline[:-1].transform(X)."
         )
-    foreign = coef is not None
-    if not foreign and (intercept is not None or interaction_coef is not None):
+    if path is not None:
+        coef, intercept, interaction_coef, alphas = (
+            path.coefs,
+            path.intercepts,
+            path.interaction_coefs,
+            path.alphas,
+        )
+    if coef is None and not (intercept is None and interaction_coef is None and alphas is None):
         raise ValueError("To verify another program's answer, give its coef too.")
-    if foreign and model.refit:
+    if coef is not None and model.refit:
         raise ValueError("Another program's answer is judged by the penalised objective: set refit=False.")
-    tolerance = (1e-4 if foreign else 1e-6) if tolerance is None else tolerance
+    tolerance = (1e-6 if coef is None else 1e-4) if tolerance is None else tolerance
     if not (isinstance(tolerance, Real) and 0 < tolerance < 1):
         raise ValueError(f"tolerance must lie between 0 and 1, not {tolerance!r}.")
-    given_alpha = foreign and not isinstance(model.alpha, str)
-    if not (given_alpha or hasattr(model, "fitted_")):
-        model = type(model)(**model.get_params(deep=False)).fit(X, y, sample_weight, offset)
-    fitted: Any = getattr(model, "fitted_", None)
-    for name, given in (("sample_weight", sample_weight), ("offset", offset)):
-        if given is None and fitted and name in fitted.arguments:
+    data, fitted = _Data(X, y, sample_weight, offset), getattr(model, "fitted_", None)
+    for name in fitted.arguments if fitted else ():
+        if getattr(data, name) is None:
             raise ValueError(f"The model was fitted with {name}. Pass it to verify too.")
-    spec, alpha = (
-        model.spec() if foreign else fitted.spec,
-        float(model.alpha if given_alpha else fitted.alpha),
+    if alphas is not None or (coef is not None and np.squeeze(coef).ndim == 2):
+        alphas, answers = _rows(model.alphas if alphas is None else alphas, coef, intercept, interaction_coef)
+        # The path on which a rule chose alpha is that of the fitted penalty.
+        spec = (
+            fitted.spec
+            if fitted and path is not None and path is fitted.path
+            else replace(model.spec(), stabilise=False)
+        )
+        return PathReport(_foreign(model, spec, data, alphas, answers, float(tolerance)))
+    if not fitted and (coef is None or isinstance(model.alpha, str)):
+        model = _changed(model).fit(*data)
+    if coef is None:
+        return _own(model, data, float(tolerance))
+    alpha = model.alpha_ if isinstance(model.alpha, str) else float(model.alpha)
+    return _foreign(
+        model, model.spec(), data, [alpha], [Answer(coef, intercept, interaction_coef)], float(tolerance)
+    )[0]
+
+
+def _own(model: SparseModel, data: _Data, tolerance: float) -> Report:
+    fitted, spec = model.fitted_, model.fitted_.spec
+    sample, prepared = _prepare(spec, data, fitted)
+    point, refitted = as_point(prepared, model.coefficients()), None
+    if spec.settings.refit:
+        point, refitted = as_point(prepared, fitted.penalised), point
+    claim = Claim(point, fitted.alpha, spec.settings.lla_steps, fitted.path is None, refitted)
+    if fitted.separating:
+        return make_report(
+            spec, sample, prepared, claim, no_minimiser(fitted.separating), Evidence(), tolerance
+        )
+    return make_report(
+        spec, sample, prepared, claim, *judge(prepared, claim, model.coefficients(), tolerance), tolerance
     )
+
+
+def _foreign(
+    model: SparseModel, spec: Spec, data: _Data, alphas: list[float], answers: list[Answer], tolerance: float
+) -> list[Report]:
+    sample, prepared = _prepare(spec, data, getattr(model, "fitted_", None))
+    reports, explanation = [], None
+    for alpha, answer in zip(alphas, answers):
+        coefficients = foreign_coefficients(prepared, sample.terms.column_names, answer)
+        point = foreign_point(prepared, coefficients, answer.intercept is None, tolerance)
+        claim = Claim(point, alpha, spec.settings.lla_steps, False, None)
+        report = make_report(
+            spec, sample, prepared, claim, *judge(prepared, claim, coefficients, tolerance), tolerance
+        )
+        # Along a path, one explanation is enough.
+        if (
+            report.verdict == "not optimal"
+            and not explanation
+            and prepared.problem.design.n_columns <= _MOST_DIAGNOSED
+        ):
+            explanation = _optimal_for(model, data, prepared, alpha, answer, tolerance)
+            report = replace(report, optimal_for=explanation)
+        reports.append(report)
+    return reports
+
+
+def _optimal_for(
+    model: SparseModel, data: _Data, stated: Standardised, alpha: float, answer: Answer, tolerance: float
+) -> dict | None:
+    has_intercept = answer.intercept is not None and bool(np.any(answer.intercept))
+    found: list[dict] = []
+    for changes in other_conventions(model.get_params(deep=False), stated, has_intercept):
+        if found and len(changes) >= len(found[0]) + 1:
+            break
+        try:
+            spec = replace(_changed(model, **{"penalty": stated.penalty} | changes).spec(), stabilise=False)
+            sample, prepared = _prepare(spec, data, None)
+            coefficients = foreign_coefficients(prepared, sample.terms.column_names, answer)
+            point = foreign_point(prepared, coefficients, answer.intercept is None, tolerance)
+            solver = reference_solver(prepared.problem)
+            for trial in dict.fromkeys([alpha, implied_alpha(prepared, point, alpha, tolerance) or alpha]):
+                claim = Claim(point, trial, spec.settings.lla_steps, False, None)
+                hopeful = solver.examine(point, trial, point).worst <= tolerance * solver.kkt_unit
+                if hopeful and judge(prepared, claim, coefficients, tolerance)[0].passed:
+                    if trial == alpha:
+                        return changes
+                    found.append(changes | {"alpha": trial})
+        except (ValueError, TooLargeError):  # these options do not go with this answer
+            continue
+        if found and not changes:  # alpha alone is the plainest explanation
+            break
+    return found[0] if found else None
+
+
+def _prepare(spec: Spec, data: _Data, fitted: Fitted | None) -> tuple[Sample, Standardised]:
+    """The problem as it is written, on the harness's own scaling."""
     # The coefficients belong to the fit's columns and classes, unless their options have changed since.
     known = fitted.model if fitted and all(map(_same, spec.encoding, fitted.spec.encoding)) else None
-    sample = read_sample(spec, X, y, sample_weight, offset, *((known.terms, known.classes) if known else ()))
-    prepared, refitted = standardised(spec, sample, standardise), None
-    if foreign:
-        negligible = 1e-3 * tolerance * prepared.problem.unit
-        point = foreign_point(
-            prepared, in_order_of(coef, sample.terms.column_names), intercept, interaction_coef, negligible
-        )
-    else:
-        point = as_point(prepared, model.coefficients())
-        if spec.settings.refit:
-            point, refitted = as_point(prepared, fitted.penalised), point
-    claim = Claim(point, alpha, spec.settings.lla_steps, not foreign and fitted.path is None, refitted)
-    verdict, evidence = (
-        (no_minimiser(fitted.separating), Evidence())
-        if not foreign and fitted.separating
-        else judge(prepared, claim, tolerance)
+    sample = read_sample(spec, *data, *((known.terms, known.classes) if known else ()))
+    return sample, standardised(
+        replace(spec, settings=spec.settings._replace(solver="conic")), sample, standardise
     )
-    words = {"conventions": conventions(spec, sample, prepared), "independent": independence(prepared)}
-    return _report(verdict, evidence, tolerance, orphans(prepared.problem, point.terms), alpha=alpha, **words)
 
 
 def _same(option: Any, other: Any) -> bool:
@@ -91,28 +184,23 @@ def _same(option: Any, other: Any) -> bool:
     )
 
 
-def _report(verdict: Verdict, evidence: Evidence, tolerance: float, lacking: int, **problem: Any) -> Report:
-    apart, reason = evidence.apart, verdict.reason
-    # Two optimal answers with the same fitted values show that the coefficients are not determined.
-    unique = not (apart.within(tolerance) and apart.coef > 10 * tolerance)
-    if not unique:
-        reason += " The coefficients are not unique: the two answers differ but fit alike."
-    if verdict.passed and lacking:
-        reason += " A product lacks a parent, as it may when the parent's gradient is zero."
-    return Report(
-        passed=verdict.passed,
-        verdict=verdict.name,
-        reason=reason,
-        scope=evidence.scope,
-        tolerance=tolerance,
-        objective=evidence.objective,
-        objective_gap=apart.objective,
-        fitted_gap=apart.fitted,
-        coef_gap=apart.coef if unique else np.nan,
-        same_support=apart.same_support if unique else None,
-        unresolved_terms=apart.unresolved if unique else 0,
-        kkt=evidence.kkt,
-        hierarchy_violations=lacking,
-        strict_local_minimum=evidence.strict_minimum,
-        **problem,
+def _changed(model: SparseModel, **changes: Any) -> Any:
+    """Like `clone`, but without copying the options, some of which cannot be copied."""
+    return type(model)(**model.get_params(deep=False) | changes)
+
+
+def _rows(alphas: Any, coef: Any, intercept: Any, products: Any) -> tuple[list[float], list[Answer]]:
+    if np.ndim(alphas) != 1:
+        raise ValueError("coef has several rows, so give their alphas too.")
+    coef = (
+        [row for _, row in coef.iterrows()]
+        if hasattr(coef, "iterrows")
+        else coef.toarray()
+        if sparse.issparse(coef)
+        else coef
     )
+    columns = [[None] * len(alphas) if each is None else each for each in (coef, intercept, products)]
+    for name, each in zip(("coef", "intercept", "interaction_coef"), columns):
+        if np.isscalar(each) or len(each) != len(alphas):
+            raise ValueError(f"{name} must have one row for each of the {len(alphas)} alphas.")
+    return [float(alpha) for alpha in alphas], [Answer(*row) for row in zip(*columns)]

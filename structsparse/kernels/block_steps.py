@@ -29,9 +29,9 @@ def compare_curvatures(new: Floats, old: Floats, weights: Floats) -> tuple[float
 @helper
 def bound_block(
     columns: Singles, is_gram: bool, first: int, last: int, curvature: Singles, mean_squares: Floats,
-    cap: float, ridge: Floats, bound: Floats,
+    cap: float, bound: Floats,
 ) -> None:  # fmt: skip
-    """Fill in the block's D: Gershgorin's bound, or cap * mean_squares if that is tighter, plus the ridge."""
+    """Fill in the block's D: Gershgorin's bound, or cap * mean_squares if that is tighter."""
     capped, summed = 0.0, 0.0
     for a in range(first, last):
         capped += cap * mean_squares[a]
@@ -54,12 +54,11 @@ def bound_block(
             bound[a] = cap * mean_squares[a]
         elif most < 2 * least:  # equal entries give a closed-form step
             bound[a] = most
-        bound[a] += ridge[a]
 
 
 @helper
 def shrink_block(
-    target: Floats, bound: Floats, first: int, size: int, t: float, lam: float, knee: float, concavity: float
+    target: Floats, bound: Floats, size: int, t: float, lam: float, knee: float, concavity: float
 ) -> float:
     """Replace target by the minimiser of b' diag(bound) b / 2 - target' b + penalty, and return its norm.
 
@@ -67,7 +66,7 @@ def shrink_block(
     """
     least, most = np.inf, 0.0
     for i in range(size):
-        least, most = min(least, bound[first + i]), max(most, bound[first + i])
+        least, most = min(least, bound[i]), max(most, bound[i])
     length = norm(target, 0, size)
     radius = spline_slope(t, lam, knee, concavity)
     if most == least:
@@ -82,7 +81,7 @@ def shrink_block(
             target[i] *= factor
         return new
     for i in range(size):
-        target[size + i] = 1 / bound[first + i]
+        target[size + i] = 1 / bound[i]
         target[i] *= target[size + i] * (length > radius)
     if 0 < radius < length:
         shift = l2_shift(target, target[size:], size, radius, t / radius)

@@ -15,7 +15,8 @@ from .anderson import mixing_weights
 from .block_steps import bound_block, shrink_block
 from .jit import helper, kernel
 from .linear import add_scaled, dot, norm
-from .spline import spline_value
+from .polyhedra import Faces, feasible_share, shrink_within
+from .spline import spline_slope, spline_value
 
 _MOST_MAGNIFIED = 1e4  # the factor by which single precision's rounding may grow
 
@@ -60,6 +61,7 @@ def descend(
     score: Floats,
     origin: Floats,
     ridge: Floats,
+    faces: Faces | None,
     level: Floats,
     knee: float,
     concavity: float,
@@ -69,7 +71,7 @@ def descend(
     """Sweep until no block moves by more than the tolerance, in units of the score. Counts the sweeps.
 
     The first six arguments are a `Hessian`. `coef` starts as a copy of `origin`, and is updated. Both,
-    `score` and `ridge` are (width,).
+    `score` and `ridge` are (width,). Without `faces`, Numba compiles none of the code for bounds.
     """
     n, width, widest, norms = columns.shape[1], 0, 0, np.zeros(len(level))
     for g in working_set:
@@ -81,6 +83,7 @@ def descend(
     for k in range(len(weights)):
         curvature[k] = weights[k]
     target, proposal, jump = np.zeros(2 * widest), np.zeros(width), np.zeros(len(coef))
+    diagonal = np.zeros(widest)
     points, steps = np.zeros((ANDERSON_MEMORY, width)), np.zeros((ANDERSON_MEMORY, width))
     gram, work, mix = (
         np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY)),
@@ -105,17 +108,29 @@ def descend(
             if t == 0 and norm(target, 0, size) <= level[g]:
                 continue
             if bound[first] == 0:
-                bound_block(columns, is_gram, first, first + size, curvature, mean_squares, cap, ridge, bound)
+                bound_block(columns, is_gram, first, first + size, curvature, mean_squares, cap, bound)
+            most, bounded = 0.0, False
             for i in range(size):
-                target[i] += bound[first + i] * coef[first + i]
-            norms[g] = shrink_block(target, bound, first, size, t, level[g], knee, concavity)
+                diagonal[i] = bound[first + i] + ridge[first + i]
+                most = max(most, diagonal[i])
+            if faces is not None:
+                bounded = faces.first[g] < faces.first[g + 1]
+            for i in range(size):
+                diagonal[i] = most if bounded else diagonal[i]
+                target[i] += diagonal[i] * coef[first + i]
+            if not bounded:
+                norms[g] = shrink_block(target, diagonal, size, t, level[g], knee, concavity)
+            elif faces is not None:
+                norms[g] = shrink_within(
+                    faces, g, target[:size], most, t, spline_slope(t, level[g], knee, concavity)
+                )
             support_changed |= (t == 0) != (norms[g] == 0)
             moved = 0.0
             for i in range(size):
                 step = target[i] - coef[first + i]
                 coef[first + i] = points[slot, at - size + i] = target[i]
                 target[i] = steps[slot, at - size + i] = step
-                moved += (step * bound[first + i]) ** 2
+                moved += (step * diagonal[i]) ** 2
             _add_columns(columns, first, size, target, curvature, image)
             worst = max(worst, moved)
         if worst <= tolerance * tolerance:
@@ -170,6 +185,8 @@ def descend(
                     _add_columns(columns, first, size, target, curvature, move)
                 change += spline_value(norm(proposal, at, at + size), level[g], knee, concavity)
                 change -= spline_value(norms[g], level[g], knee, concavity)
+                if faces is not None:
+                    change += 1e300 * (feasible_share(faces, g, proposal[at : at + size]) < 1)
             at += size
         for k in range(len(weights)):
             change += (jump[k] if is_gram else move[k] / weights[k]) * (image[k] + 0.5 * move[k])

@@ -56,6 +56,8 @@ def fista(
             for i in range(start[t], start[t + 1]):
                 new[i] = ahead[i] + state.step[t] * ahead_score[i]
             before[t] = after[t] = norm(new, start[t], start[t + 1])
+        for t in range(len(state.cap)):
+            state.cap[t] = state.limits[1, t] if new[min(start[t], width - 1)] > 0 else -state.limits[0, t]
         inexact = shrink(
             table, state, after, allowance * (least if iteration > 1 else tolerance), PROX_SWEEPS_PER_STEP
         )

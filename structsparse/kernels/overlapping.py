@@ -33,30 +33,25 @@ class DualState(NamedTuple):
     balance: Floats  # per term: its input less the duals' steps; the prox is the positive part
     is_zero: Mask  # per term: proved to be zero
     live: Ints  # the groups not proved to be zero
+    limits: Floats  # (2, terms), or empty: the lower and upper bounds on terms of one column
+    cap: Floats  # per term, or empty: the bound on its magnitude, given its sign
+    cap_dual: Floats
     scratch: Floats
     scratch_is_main: Mask
 
     @classmethod
-    def on(cls, table: NormTable, step: Floats) -> "DualState":
+    def on(cls, table: NormTable, step: Floats, limits: Floats | None) -> "DualState":
         terms, slots, groups = len(step), len(table.member), len(table.start) - 1
-        widest = int((table.start[1:] - table.start[:-1]).max(initial=0))
-        return cls(
-            *(
-                np.zeros(groups),
-                np.zeros(terms),
-                step.copy(),
-                np.zeros(slots),
-                np.zeros(slots),
-                np.zeros(slots),
-            ),
-            *(
-                np.zeros(groups),
-                np.zeros(terms),
-                np.zeros(terms, dtype=bool),
-                np.zeros(groups, dtype=np.int64),
-            ),
-            *(np.zeros((4, 2 * widest)), np.zeros(widest, dtype=bool)),
+        widest, capped = (
+            int((table.start[1:] - table.start[:-1]).max(initial=0)),
+            terms * (limits is not None),
         )
+        return cls(
+            np.zeros(groups), np.zeros(terms), step.copy(), np.zeros(slots), np.zeros(slots), np.zeros(slots),
+            np.zeros(groups), np.zeros(terms), np.zeros(terms, dtype=bool), np.zeros(groups, dtype=np.int64),
+            np.zeros((2, 0)) if limits is None else limits, np.zeros(capped) + np.inf, np.zeros(capped),
+            np.zeros((4, 2 * widest)), np.zeros(widest, dtype=bool),
+        )  # fmt: skip
 
 
 @helper
@@ -154,7 +149,12 @@ def shrink(
     for t in range(len(balance)):
         balance[t] = magnitudes[t] - step[t] * table.l1[t] * state.term_level[t]
         is_zero[t] = balance[t] <= 0
+    for t in range(len(state.cap)):
+        is_zero[t] |= state.cap[t] == 0
     count = _retire_zero_groups(table, state)
+    for t in range(len(state.cap)):  # a cap is one more constraint, with a dual of its own
+        state.cap_dual[t] = 0.0 if is_zero[t] or state.cap[t] == np.inf else state.cap_dual[t]
+        balance[t] -= step[t] * state.cap_dual[t]
     for position in range(count):
         g = state.live[position]
         for slot in range(table.start[g], table.start[g + 1]):
@@ -199,6 +199,12 @@ def shrink(
                     dual[slot], state.roots[slot] = new, roots[i]
                     change = max(change, abs(moved))
                     i += 1
+        for t in range(len(state.cap)):
+            if state.cap[t] < np.inf and not is_zero[t]:
+                moved = max(-state.cap_dual[t], (balance[t] - state.cap[t]) / step[t])
+                state.cap_dual[t] += moved
+                balance[t] = state.cap[t] if state.cap_dual[t] > 0 else balance[t] - step[t] * moved
+                change = max(change, abs(moved))
         if change <= tolerance or sweep == max_sweeps - 1:
             break
         if sweep == next_newton and 1 < q <= _LARGEST_NEWTON_Q:

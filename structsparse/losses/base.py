@@ -21,6 +21,7 @@ class Loss(BaseEstimator):
     weights: Floats  # they sum to 1
     offset: Floats
 
+    is_smooth: ClassVar[bool] = True  # if not, it has only `expression`, and gets the conic solver
     quadratic: ClassVar[bool] = False  # least squares, which a Gram matrix can stand in for
     can_separate: ClassVar[bool] = False  # whether the loss can fall for ever along some direction
     saturation: ClassVar[float] = 0.0  # below this share of the null loss, no smaller alpha is worth trying
@@ -71,6 +72,19 @@ class Loss(BaseEstimator):
 
     def value(self, eta: Floats) -> float:
         return float(self.weights.dot(self.pointwise(eta)))
+
+    def stated_value(self, eta: Floats) -> float:
+        """The same, by the CVXPY statement."""
+        expression = self.expression(cp.Constant(eta))
+        if expression.variables():  # of its own, which take their best values
+            return float(cp.Problem(cp.Minimize(expression)).solve(solver=cp.CLARABEL))
+        with np.errstate(all="ignore"):
+            value = float(np.squeeze(expression.value))
+        return value if value == value else np.inf  # outside the loss's domain
+
+    def errors(self, etas: Floats) -> Floats:
+        """The `error_name` of each of several fits."""
+        return 2 * (self.pointwise(etas) @ self.weights - self.floor)
 
     def gradient(self, eta: Floats) -> Floats:
         return self.weights * self.derivative(eta)

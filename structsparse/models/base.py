@@ -38,7 +38,8 @@ class SparseModel(BaseEstimator):
     groups : one label per column. By default each column, or factor, is a term of its own.
     formula : the terms, as a right-hand side over a data frame's columns. It runs as Python code.
     on_missing : "raise", or "impute", which makes gaps part of their column's term and accepts new levels.
-    group_weights : a number, or a mapping from some labels to their weights. 0 leaves a term unpenalised.
+    group_weights : a number, or a mapping from some labels to their weights. 0 leaves a term unpenalised,
+        and in a group model inf leaves it out.
     solver : "fast", "conic", or None for the fast one where the penalty has it.
     lla_steps : for SCAD and MCP, the number of steps after the convex fit. None runs to a fixed point.
     refit : whether to drop the penalty on the selected terms, in every fold too.
@@ -51,6 +52,7 @@ class SparseModel(BaseEstimator):
     coef_, intercept_ : in the data's own units. `terms_.column_names` names the entries of coef_.
     alpha_, selected_, certificate_ : the alpha used, the selected terms, and how exact the fit is.
     penalty_ : the penalty that was fitted, with whatever a rule for alpha added to keep the fit finite.
+    selected_sets_ : with `OverlappingGroupLasso`, the sets that are not zero.
     solver_ : "fast" or "conic".
     path_ : the path, if alpha was chosen on one.
     """
@@ -99,6 +101,8 @@ class SparseModel(BaseEstimator):
         self.fitted_ = fitted = fit_model(spec, search, sample, cv_groups, given)
         self.alpha_, self.penalty_, self.solver_ = fitted.alpha, fitted.spec.penalty, fitted.solver
         self.selected_, self.certificate_, self.n_iter_ = fitted.selected, fitted.certificate, fitted.n_iter
+        if fitted.selected_sets is not None:
+            self.selected_sets_ = fitted.selected_sets
         if fitted.path:
             self.path_ = fitted.path
         return self._predicting_by(fitted.model)

@@ -1,6 +1,7 @@
 """The four estimators. They are dataclasses, so each option is declared once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -17,6 +18,7 @@ class _GroupModel(SparseModel):
     penalty: Any = "scad"
     _: KW_ONLY
     standardize: str | bool = "group"
+    bounds: tuple | Mapping | None = None
 
     _named_penalties: ClassVar[dict[str, type[Penalty]]] = {
         "scad": GroupSCAD,
@@ -30,7 +32,8 @@ class _GroupModel(SparseModel):
         return {
             "standardize": self.standardize
             if isinstance(self.standardize, str)
-            else bool(self.standardize) and "group"
+            else bool(self.standardize) and "group",
+            "bounds": deepcopy(self.bounds),
         }
 
 
@@ -66,6 +69,8 @@ class GroupRegressor(_GroupModel, Regressor):
     `penalty` sets p: "scad", "lasso", "mcp", or an object such as `GroupSCAD(a=3.7)`. By default each
     centred group is orthonormalised, so that its norm is ||X_g b_g|| / sqrt(n) and w_g is sqrt(rank).
     `standardize="column"` scales the columns and False leaves them; w_g is then sqrt(size).
+    `bounds` is a pair (lower, upper) in the data's units, or a mapping from columns to such pairs; None is no
+    limit.
 
     `SparseModel` lists the other options and the fitted attributes.
     """

@@ -47,6 +47,7 @@ class Fitted:
     certificate: Certificate
     n_iter: int
     selected: list
+    selected_sets: list | None
     selection: Selection
     penalised: Coefficients  # before any refit
     path: Path | None

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -55,6 +56,7 @@ class CrossValidation:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
         self._threads = solver_name(solver.problem, spec.settings.solver) == "fast"  # CVXPY holds the GIL
         small = solver.problem.design.columns.size * len(self.folds) <= tuning.KEPT_ENTRIES
+        spec = replace(spec, settings=spec.settings._replace(exact_zeros=spec.settings.refit))
         self._task = _Task(spec, sample, search.scorer, Condenser.of(sample, prepared, solver), n_fits, small)
 
     @property

@@ -15,9 +15,7 @@ def deviances(loss: Loss, fits: CoefficientStack, sample: Sample, rows: Ints) ->
     """Each fit's mean deviance, which for least squares is the mean squared error."""
     weights = sample.weights[rows]
     loss = loss.bind(sample.y[rows], weights / weights.sum(), sample.offset[rows])
-    return 2 * (
-        loss.pointwise(fits.predictors(sample.matrix[rows]) + loss.offset) @ loss.weights - loss.floor
-    )
+    return loss.errors(fits.predictors(sample.matrix[rows]) + loss.offset)
 
 
 def scores(

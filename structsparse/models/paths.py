@@ -57,7 +57,12 @@ class Trace:
         if self._warm is None:
             prepared, settings = standardised(self.spec, self.sample), self.spec.settings
             solver = make_solver(
-                prepared.problem, settings.solver, settings.tol, settings.max_iter, self._n_fits
+                prepared.problem,
+                settings.solver,
+                settings.tol,
+                settings.max_iter,
+                self._n_fits,
+                settings.exact_zeros,
             )
             if solver.null.separating is not None:
                 reason = separated_by(prepared.names(solver.null.separating))

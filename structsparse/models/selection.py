@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from .. import tuning
 from ..arrays import Floats
+from ..penalties.interaction import as_penalty
 from ..solvers.choice import solver_name
 from ..solvers.path import End, Fit, Settings, StopRule, fit_at
 from . import criteria
@@ -48,6 +49,7 @@ def fit_model(
     elif path is None:
         _warn_of_misses({"the fit": [fit]}, spec.settings, stacklevel=4)
     penalised, coefficients = prepared.coefficients([fit.penalised.point, solution.point]).split()
+    selection = summarise(prepared, solution.point, sample, coefficients.coef)
     return Fitted(
         model=LinearModel(
             sample.terms, spec.loss, sample.classes, coefficients, None if "offset" in arguments else 0.0
@@ -57,8 +59,9 @@ def fit_model(
         solver=solver_name(prepared.problem, spec.settings.solver),
         certificate=solution.certificate,
         n_iter=max(1, solution.n_iter),
-        selected=prepared.names(solution.point.terms),
-        selection=summarise(prepared, solution.point),
+        selected=selection.names(sample.terms.labels),
+        selected_sets=as_penalty(spec.penalty).selected_sets(prepared.inputs, solution.point.terms),
+        selection=selection,
         penalised=penalised,
         path=path,
         separating=separating,

@@ -29,6 +29,7 @@ class Spec:
     standardize: str | bool  # "group", "column" or False
     group_weights: float | Mapping | None
     settings: Settings
+    bounds: tuple | Mapping | None = None
     pairs: Iterable | None = None
     squares: bool = False
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints, spans, starts_of
+from ..arrays import Floats, Ints, starts_of
 from ..designs.scaling import centre
-from ..penalties.layout import MAIN, Layout
+from ..penalties.layout import MAIN
 from ..solvers.records import Point
 from .coefficients import Coefficients
-from .standardised import Standardised
+from .sample import Sample
+from .standardised import Standardised, term_names
 from .terms import Terms
 
 _COLUMNS = ["term", "df", "effect", "coef"]
@@ -58,6 +59,9 @@ class Selection(NamedTuple):
     ranks: Ints
     effects: Floats
 
+    def names(self, labels: list) -> list:
+        return term_names(labels, self.first, self.second)
+
     def frame(self, terms: Terms, coefficients: Coefficients) -> Summary:
         order = np.argsort(terms.term_of_column, kind="stable")
         columns = np.split(order, starts_of(np.bincount(terms.term_of_column))[1:-1])
@@ -80,20 +84,28 @@ class Selection(NamedTuple):
         return Summary(table.sort_values("effect", ascending=False, kind="stable", ignore_index=True))
 
 
-def summarise(prepared: Standardised, point: Point) -> Selection:
-    design, weights, start = prepared.problem.design, prepared.problem.loss.weights, starts_of(point.sizes)
-    keys, owner = np.unique(prepared.named_terms(point.terms).keys, return_inverse=True)
-    effects, batch = np.empty(len(keys)), max(1, 200_000 // len(weights))
-    order = np.argsort(owner, kind="stable")  # the design's terms, with those of one name together
-    edges = starts_of(np.bincount(owner))
-    ranks = np.bincount(owner, point.sizes).astype(np.int64)
-    for top in range(0, len(keys), batch):
-        chosen = order[edges[top] : edges[min(top + batch, len(keys))]]
-        shares = (
-            design.take(point.terms[chosen]) * point.coef[spans(start[chosen], point.sizes[chosen])[1], None]
+def summarise(prepared: Standardised, point: Point, sample: Sample, coef: Floats) -> Selection:
+    """`coef` is in the data's units. It serves where the design's terms are not the user's."""
+    design, weights, (_, first, second) = (
+        prepared.problem.design,
+        prepared.problem.loss.weights,
+        prepared.named_terms(point.terms),
+    )
+    ranks, values = point.sizes, point.coef
+    if prepared.membership is not None:
+        columns = np.flatnonzero(coef)[np.argsort(prepared.inputs.term[coef != 0], kind="stable")]
+        first, ranks = np.unique(prepared.inputs.term[columns], return_counts=True)
+        second, values = np.full(len(first), MAIN), coef[columns]
+    effects, batch, start = np.empty(len(first)), max(1, 200_000 // len(weights)), starts_of(ranks)
+    for top in range(0, len(effects), batch):
+        edges = start[top : top + batch + 1]
+        if prepared.membership is None:
+            shares = design.take(point.terms[top : top + batch])
+        else:
+            shares = sample.matrix[:, columns[edges[0] : edges[-1]]][sample.rows].T
+        shares = np.ascontiguousarray(
+            np.add.reduceat(shares * values[edges[0] : edges[-1], None], edges[:-1] - edges[0])
         )
-        shares = np.add.reduceat(shares, starts_of(ranks[top : top + batch])[:-1])
         centre(shares, weights)
         effects[top : top + batch] = np.sqrt(shares**2 @ weights)
-    _, first, second = Layout.from_keys(len(prepared.labels), keys)
     return Selection(first, second, ranks, effects)

@@ -3,11 +3,12 @@
 from .cap import CAP
 from .contiguous import Contiguous
 from .group import GroupLasso, GroupMCP, GroupPenalty, GroupSCAD
-from .hierarchical_scad import HierarchicalSCAD
+from .hierarchical import Hierarchical, HierarchicalSCAD
 from .hiernet import HierNet
 from .interaction import InteractionPenalty
 from .log import GroupLog
 from .nested import Nested
+from .overlapping import OverlappingGroupLasso
 from .pairwise import Pairwise
 from .sparse_group import SparseGroupLasso
 from .stabilised import Stabilised
@@ -21,9 +22,11 @@ __all__ = [
     "GroupPenalty",
     "GroupSCAD",
     "HierNet",
+    "Hierarchical",
     "HierarchicalSCAD",
     "InteractionPenalty",
     "Nested",
+    "OverlappingGroupLasso",
     "Pairwise",
     "SparseGroupLasso",
     "Stabilised",

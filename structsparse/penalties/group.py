@@ -7,11 +7,12 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from .atoms import group_norms
-from .base import Penalty, is_restated
+from .base import Penalty, check_share, is_restated
+from .inputs import Inputs
 from .shape import Linear, Shape, Spline, Stated, check_shape
-from .structure import Grouping, Separable, Structure
+from .structure import Separable, Structure
 from .weights import weights_by_label
 
 
@@ -19,7 +20,14 @@ class GroupPenalty(Penalty):
     """A concave function p(t; lam) of each group's norm t. Define `value` and `derivative`.
 
     Both solvers then fit it by LLA steps. Its slope at zero must be finite and in proportion to lam.
+
+    With `ridge_ratio=r`, a group adds p(t; alpha * (1 - r) * w) + alpha * r * w * t^2 / 2.
     """
+
+    ridge_ratio: float = 0
+
+    def check(self) -> None:
+        check_share("ridge_ratio", self.ridge_ratio)
 
     def value(self, norms: ArrayLike, alpha: ArrayLike) -> Floats:
         """p(t; alpha) at each norm t."""
@@ -40,14 +48,21 @@ class GroupPenalty(Penalty):
         check_shape(Stated(self))
         return Stated(self)
 
-    def structure(self, grouping: Grouping) -> Structure:
-        return Separable(grouping.weights)
+    def structure(self, inputs: Inputs, ranks: Ints) -> Structure:
+        sizes = np.maximum(ranks, 1) if inputs.standardize == "group" else np.bincount(inputs.term)
+        weights, ratio = inputs.weights(np.sqrt(sizes)), self.ridge_ratio
+        return Separable((1 - ratio) * weights, ratio * weights if ratio else None)
 
 
 class GroupLasso(Linear, GroupPenalty):
     """p(t) = lam * t"""
 
+    def __init__(self, ridge_ratio: float = 0) -> None:
+        self.ridge_ratio = ridge_ratio
+        super().check()
+
     def check(self) -> None:
+        super().check()
         if type(self).expression is not GroupLasso.expression:
             raise ValueError(
                 f"{type(self).__name__} overrides expression, which the group estimators do not read. "
@@ -64,19 +79,21 @@ class GroupLasso(Linear, GroupPenalty):
         sizes = np.array([len(entries) for entries in members.values()])
         if coef.shape != (sizes.sum(),):
             raise ValueError(f"groups has {sizes.sum()} labels for coefficients of shape {coef.shape}.")
-        return weights_by_label(weights, list(members), np.sqrt(sizes)) @ group_norms(
-            coef, list(members.values()), 2
-        )
+        norms, ratio = group_norms(coef, list(members.values()), 2), self.ridge_ratio
+        each = (1 - ratio) * norms + ratio / 2 * cp.square(norms) if ratio else norms
+        return weights_by_label(weights, list(members), np.sqrt(sizes)) @ each
 
 
 class GroupSCAD(GroupPenalty):
     """p'(t) = lam for t <= lam, then max(a * lam - t, 0) / (a - 1). Guo et al. (2015) take a = 3."""
 
-    def __init__(self, a: float = 3) -> None:
+    def __init__(self, a: float = 3, ridge_ratio: float = 0) -> None:
         self.a = a
+        self.ridge_ratio = ridge_ratio
         self.check()
 
     def check(self) -> None:
+        super().check()
         check_a(self.a, 2)
 
     @property
@@ -96,11 +113,13 @@ class GroupSCAD(GroupPenalty):
 class GroupMCP(GroupPenalty):
     """p'(t) = max(lam - t / a, 0)"""
 
-    def __init__(self, a: float = 3) -> None:
+    def __init__(self, a: float = 3, ridge_ratio: float = 0) -> None:
         self.a = a
+        self.ridge_ratio = ridge_ratio
         self.check()
 
     def check(self) -> None:
+        super().check()
         check_a(self.a, 1)
 
     @property

@@ -7,12 +7,14 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from .atoms import total
 from .base import Penalty, is_restated
+from .inputs import Inputs
 from .layout import Layout
-from .structure import Grouping, Structure, Written
+from .structure import Structure
 from .table import NormTable
+from .written import WrittenProducts
 
 
 class InteractionPenalty(Penalty):
@@ -40,23 +42,16 @@ class InteractionPenalty(Penalty):
         """(L1, L2) of assumption (A3) in Zhao & Leng (2016), for p variables."""
         raise NotImplementedError(f"{type(self).__name__} declares no l1_bounds.")
 
-    def structure(self, grouping: Grouping) -> Structure:
-        return Written(self)
+    def structure(self, inputs: Inputs, ranks: Ints) -> Structure:
+        return WrittenProducts(self).structure(inputs, ranks)
 
-
-class _Adapter(Penalty):
-    has_products = True
-
-    def __init__(self, written: Any) -> None:
-        self.written = written
-
-    def structure(self, grouping: Grouping) -> Structure:
-        return Written(self.written)
+    def as_written(self) -> Penalty:
+        return WrittenProducts(self, translated=False)
 
 
 def as_penalty(penalty: Any) -> Penalty:
     """Any object with an `expression` serves as an interaction penalty, whatever its class."""
-    return penalty if isinstance(penalty, Penalty) else _Adapter(penalty)
+    return penalty if isinstance(penalty, Penalty) else WrittenProducts(penalty)
 
 
 class NormSum(InteractionPenalty, Structure):
@@ -66,8 +61,15 @@ class NormSum(InteractionPenalty, Structure):
     def has_table(self) -> bool:  # type: ignore[override]
         return not is_restated(self, "table", "parts") and type(self).expression is NormSum.expression
 
-    def structure(self, grouping: Grouping) -> Structure:
-        return self if self.has_table else Written(self)
+    @property
+    def ties_squares(self) -> bool:
+        return self.hierarchy != "none"
+
+    def structure(self, inputs: Inputs, ranks: Ints) -> Structure:
+        return self if self.has_table else super().structure(inputs, ranks)
+
+    def as_written(self) -> Penalty:
+        return self if self.has_table else super().as_written()
 
     def expression(self, main: cp.Expression, interactions: cp.Expression) -> cp.Expression:
         layout = _complete_layout(main, interactions)

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from .base import Penalty
+from .inputs import Inputs, Partition
 from .interaction import as_penalty
 from .shape import Shape, Spline
-from .structure import Grouping, Structure
+from .structure import Structure
 
 
 class Stabilised(Penalty):
@@ -40,8 +41,17 @@ class Stabilised(Penalty):
         if not (isinstance(self.curvature, Real) and 0 < self.curvature < np.inf):
             raise ValueError(f"curvature must be a finite number above 0, not {self.curvature!r}.")
 
-    def structure(self, grouping: Grouping) -> Structure:
-        return as_penalty(self.penalty).structure(grouping)
+    def partition(self, inputs: Inputs) -> Partition:
+        return as_penalty(self.penalty).partition(inputs)
+
+    def structure(self, inputs: Inputs, ranks: Ints) -> Structure:
+        return as_penalty(self.penalty).structure(inputs, ranks)
+
+    def as_written(self) -> Penalty:
+        return Stabilised(as_penalty(self.penalty).as_written(), self.prior, self.curvature)
+
+    def selected_sets(self, inputs: Inputs, variables: Ints) -> list | None:
+        return as_penalty(self.penalty).selected_sets(inputs, variables)
 
     @property
     def shape(self) -> Shape:
@@ -56,8 +66,8 @@ class Stabilised(Penalty):
         return as_penalty(self.penalty).has_products
 
     @property
-    def splits_groups(self) -> bool:
-        return as_penalty(self.penalty).splits_groups
+    def weight_rule(self) -> str | None:  # type: ignore[override]
+        return as_penalty(self.penalty).weight_rule
 
 
 class _Rescaled(NamedTuple):

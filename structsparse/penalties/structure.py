@@ -3,25 +3,16 @@
 A term is a block of columns that is seen only through the l2 norm of its coefficients, its magnitude.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from .atoms import Part
 from .layout import Layout
 from .table import NormTable
-
-
-class Grouping(NamedTuple):
-    """How the user's `groups` and `group_weights` bear on the design's variables."""
-
-    group: Ints  # of each variable
-    widths: Ints  # the columns of each variable
-    weights: Floats  # of each group
 
 
 class Structure:
@@ -35,14 +26,32 @@ class Structure:
     separable_weights: Floats | None = None  # w, if the penalty is the sum of p(magnitude; alpha * w)
     has_table = False
 
+    has_ridge = False
+    declared_hierarchy = "none"
+    free: Mask | None = None  # the variables that it does not penalise
+    # Lower and upper bounds for each of the matrix's columns: in the data's units, and as the penalty sees
+    # them.
+    bounds: tuple[Floats, Floats] | None = None
+    scaled_bounds: tuple[Floats, Floats] | None = None
+    constraints: Callable[[cp.Expression], list] | None = None  # on the coefficients in the data's units
+
     @property
     def hierarchy(self) -> str:
         """What a selected product implies: "strong" (both parents), "weak" (one) or "none"."""
-        return "none"
+        return self.declared_hierarchy
+
+    @property
+    def ties_squares(self) -> bool:
+        """Whether a variable's square can be a term, which it then selects only with the variable."""
+        return False
 
     def parts(self, theta: cp.Expression, layout: Layout) -> list[Part]:
         """The norms in CVXPY. theta has each listed term's coefficient, or for a block its magnitude."""
         raise NotImplementedError
+
+    def ridge_levels(self, layout: Layout) -> Floats:
+        """Half of this times alpha multiplies each term's squared magnitude, whatever the shape."""
+        return np.zeros(len(layout.first))
 
     def table(self, layout: Layout) -> NormTable:
         """The same norms as arrays, on the terms of `copies`."""
@@ -71,36 +80,15 @@ class Separable(Structure):
     """Each variable is a group of its own."""
 
     separable_weights: Floats
+    squares: Floats | None = None  # their `ridge_levels`
+
+    def __post_init__(self) -> None:
+        self.has_ridge = self.squares is not None
+        self.free = self.separable_weights + (0 if self.squares is None else self.squares) == 0
 
     def parts(self, theta: cp.Expression, layout: Layout) -> list[Part]:
         magnitudes = theta if theta.is_nonneg() else cp.abs(theta)
         return [Part(np.ones(theta.size), magnitudes, self.separable_weights[layout.first])]
 
-
-@dataclass(eq=False)
-class Written(Structure):
-    """A user's `expression(main, interactions)`, of which nothing is known but that it is convex."""
-
-    penalty: Any
-    is_norm = False
-
-    @property
-    def hierarchy(self) -> str:
-        return getattr(self.penalty, "hierarchy", "none")
-
-    @property
-    def product_weight(self) -> float:
-        return 0.0
-
-    def parts(self, theta: cp.Expression, layout: Layout) -> list[Part]:
-        p, listed = layout.n_variables, len(layout.first)
-        complete = Layout.complete(p).keys
-        if len(complete) > listed:
-            place = np.searchsorted(complete, layout.keys), np.arange(listed)
-            theta = sparse.csr_array((np.ones(listed), place), shape=(len(complete), listed)) @ theta
-        value = self.penalty.expression(theta[:p], theta[p:])
-        if not (isinstance(value, cp.Expression) and value.is_scalar() and value.is_convex()):
-            raise ValueError(
-                f"{type(self.penalty).__name__}.expression must return a convex scalar CVXPY expression."
-            )
-        return [Part(np.ones(1), cp.reshape(value, (1,), order="C"))]
+    def ridge_levels(self, layout: Layout) -> Floats:
+        return super().ridge_levels(layout) if self.squares is None else self.squares[layout.first]

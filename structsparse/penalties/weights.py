@@ -22,6 +22,6 @@ def weights_by_label(given: float | Mapping | None, labels: list, default: Float
             if label not in position:
                 raise ValueError(f"group_weights names {label!r}, which is not among {labels[:10]}.")
             weights[position[label]] = weight
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"group_weights must be finite and not negative: {given!r}.")
+    if not (weights >= 0).all():
+        raise ValueError(f"group_weights must be numbers that are not negative: {given!r}.")
     return weights

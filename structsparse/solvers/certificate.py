@@ -16,9 +16,9 @@ def is_large(gap: float, tol: float) -> bool:
     return gap > LARGEST_GAP and gap > tol
 
 
-def kkt_unit(alpha_max: float, rounding: float) -> tuple[float, float]:
-    """alpha_max, or 0 if it is only rounding; and what the residuals are divided by."""
-    return (alpha_max, alpha_max) if alpha_max > 1e4 * rounding else (0.0, 1e15 * rounding or 1.0)
+def resolved_top(alpha_max: float, unit: float, rounding: float) -> tuple[float, float]:
+    """alpha_max and what the residuals are divided by, unless the null fit's scores are only rounding."""
+    return (alpha_max, unit) if unit > 1e4 * rounding else (0.0, 1e15 * rounding or 1.0)
 
 
 def duality_gap(

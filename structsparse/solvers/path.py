@@ -16,13 +16,14 @@ from .unpenalised import refit
 
 
 class Settings(NamedTuple):
-    """The estimator's options of the same names."""
+    """Mostly the estimator's options of the same names."""
 
     solver: str | None
     tol: float
     max_iter: int
     lla_steps: int | None
     refit: bool
+    exact_zeros: bool = True  # a fold may do without
 
 
 class End(StrEnum):

@@ -4,18 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..designs import Design
 from ..losses import Loss
 from ..penalties.shape import LINEAR, Shape
 from ..penalties.structure import Structure
+from .bounds import Bounds
 from .records import Point
 
 
 class Problem(NamedTuple):
     """loss(offset + design @ b) + sum of shape(norm; alpha) over the structure + ridge * ||b||^2 / 2
 
-    The last norm is weighted by the design's `ridge_weights`.
+    The last norm is weighted by the design's `ridge_weights`. The structure may add a ridge that grows with
+    alpha, and b may be confined to `bounds`.
     """
 
     design: Design
@@ -23,6 +25,7 @@ class Problem(NamedTuple):
     structure: Structure
     shape: Shape
     ridge: float = 0.0
+    bounds: Bounds | None = None
 
     @property
     def convex(self) -> bool:
@@ -32,12 +35,46 @@ class Problem(NamedTuple):
     def unit(self) -> float:
         return self.loss.unit(self.design.has_intercept)
 
+    @property
+    def has_ridge(self) -> bool:
+        return self.ridge > 0 or self.structure.has_ridge
+
+    def ridge_weights(self, terms: Ints) -> tuple[Floats, Floats]:
+        """For each of the terms' columns, the ridge at alpha = 0, and what each unit of alpha adds."""
+        design = self.design
+        growing = self.structure.ridge_levels(design.layout(terms)) * ~design.is_free(design.layout(terms))
+        return self.ridge * design.ridge_weights(terms), growing.repeat(design.term_sizes(terms))
+
+    def separable_top(self, score_norms: Floats) -> tuple[float, float]:
+        """From each variable's score at the null fit: the least alpha that selects nothing, and a unit for
+        residuals.
+
+        A ridge alone never gives zero, so its top is where it leaves about a thousandth of the fit.
+        """
+        weights, ridge = (
+            self.structure.separable_weights,
+            self.structure.ridge_levels(self.design.layout(np.arange(len(score_norms)))),
+        )
+        assert weights is not None
+        penalised = ~self.design.free
+        levels = (
+            np.where(weights > 0, weights, 1e-3 * ridge * self.unit) if self.structure.has_ridge else weights
+        )
+        top, unit = (
+            (score_norms[penalised] / each[penalised]).max(initial=0) for each in (levels, weights + ridge)
+        )
+        return float(top), float(max(unit, 1e-3 * top) if weights[penalised].all() else unit)
+
     def predictor(self, point: Point) -> Floats:
         return self.loss.offset + point.intercept + point.coef @ self.design.take(point.terms)
 
     def may_diverge(self, alpha: float) -> bool:
         """Whether the penalty can leave penalised terms unshrunk, and the loss let them grow for ever."""
-        return self.loss.can_separate and not self.ridge and (alpha == 0 or not self.convex)
+        return (
+            self.loss.can_separate
+            and not self.ridge
+            and (alpha == 0 or not (self.convex or self.structure.has_ridge))
+        )
 
     def score_rounding(self, loss: Loss, eta: Floats) -> float:
         """The order of the rounding error in a score. `loss` may be a compressed form of our own."""

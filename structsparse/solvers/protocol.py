@@ -17,9 +17,12 @@ class Solver(Protocol):
     tol: float
     max_iter: int
     null: Solution  # the fit of the unpenalised terms alone
-    alpha_max: float
     cross_products: Floats | None  # of the design's columns and the response, if it has formed them
     keeps_symmetry: bool  # whether interchangeable terms stay equal, so that a fit can end on a saddle
+
+    @property
+    def alpha_max(self) -> float:
+        """The top of the path."""
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         """Minimise with the penalty replaced by its tangent."""

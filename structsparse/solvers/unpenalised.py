@@ -112,7 +112,7 @@ def _minimise(problem: Problem, point: Point, tol: float) -> tuple[Point, Floats
     )
     coef, ridge = np.concatenate([[point.intercept] * first, point.coef]), np.zeros(len(columns))
     if problem.ridge:
-        ridge[first:] = problem.ridge * problem.design.ridge_weights(point.terms)
+        ridge[first:] = problem.ridge_weights(point.terms)[0]
 
     def objective(coef: Floats, eta: Floats) -> float:
         return loss.value(eta) + float(ridge @ coef**2) / 2

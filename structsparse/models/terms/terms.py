@@ -86,7 +86,7 @@ class Terms:
     def only(self, columns: Mask | Ints) -> Self:
         """An encoder that is right for these matrix columns, and reads no more of a frame than they need."""
         wanted = np.zeros(len(self.term_of_source), dtype=bool)
-        wanted[np.repeat(np.arange(len(wanted)), self.encoder.widths)[columns]] = True
+        wanted[self.source_of_column[columns]] = True
         return replace(self, encoder=self.encoder.only(wanted))
 
     def frame(self, table: Table) -> pd.DataFrame:
@@ -115,6 +115,14 @@ class Terms:
     def precision(self) -> Floats:
         """For each matrix column, the machine epsilon of the type that its training data came in."""
         return self.encoder.precision
+
+    @property
+    def sources(self) -> list:
+        return self.encoder.sources
+
+    @cached_property
+    def source_of_column(self) -> Ints:
+        return np.arange(len(self.term_of_source)).repeat(self.encoder.widths)
 
     @cached_property
     def term_of_column(self) -> np.ndarray:

@@ -12,12 +12,12 @@ import numpy as np
 from ...arrays import Floats, Ints, Mask, block_norms, positions
 from ...designs.screening import check_candidates
 from ...errors import TooLargeError
+from ...penalties.atoms import total
 from ...penalties.shape import slope_at_zero
 from ..problem import Problem
 from ..records import Point
 from .clarabel import solve
 from .penalty import ConicPenalty
-from .program import loss_value
 
 FEW_TERMS = 1_000  # all of so many go into the prox
 _MOST_IN_PROX = 500_000
@@ -65,19 +65,8 @@ class Checker:
         with np.errstate(over="ignore", invalid="ignore"):
             gradient = loss.expression(variable).grad[variable]
             residual = -np.ravel(gradient if np.isscalar(gradient) else gradient.toarray())
-            total = residual.sum() if self._problem.design.has_intercept else 0.0
-            return residual - loss.weights * total, abs(float(total))
-
-    def loss(self, point: Point) -> float:
-        return loss_value(self._problem.loss, self._problem.predictor(point))
-
-    def objective(self, point: Point, alpha: float) -> float:
-        penalty = ConicPenalty(
-            self._problem,
-            point.terms if self._problem.structure.is_norm else self._problem.design.all_terms(),
-        )
-        coef = penalty.vector(point)
-        return self.loss(point) + penalty.value(coef, alpha) + penalty.ridge_value(coef)
+            summed = residual.sum() if self._problem.design.has_intercept else 0.0
+            return residual - loss.weights * summed, abs(float(summed))
 
     def scores(self, terms: Ints, residual: Floats) -> Floats:
         design = self._problem.design
@@ -100,21 +89,17 @@ class Checker:
         return np.sort(terms)
 
     def dual_norm(self, terms: Ints, scores: Floats) -> float:
-        """The largest scores @ coef for each unit of the penalty, near zero. Free terms do not count."""
+        """The largest scores @ coef for each unit of the norm. Terms on which that is zero do not count."""
         design, weights = self._problem.design, self._problem.structure.separable_weights
         sizes, penalised = design.term_sizes(terms), ~design.is_free(design.layout(terms))
         if weights is not None:
+            penalised &= weights[terms] > 0
             return float((block_norms(scores, sizes)[penalised] / weights[terms[penalised]]).max(initial=0))
         scores = scores * penalised.repeat(sizes)
         if not scores.any():
             return 0.0
         penalty, size, direction = self.penalty_on(terms), np.abs(scores).max(), cp.Variable(len(scores))
-        near = 1 if penalty.is_homogeneous else 1e-4 * self._unit
-        cost = sum((part.weights * part.levels) @ part.norms for part in penalty.parts(near * direction))
-        base = 0 if penalty.is_homogeneous else penalty.value(np.zeros(len(scores)), 1.0)
-        if not np.isfinite(base):  # zero is not allowed, so no alpha gives it
-            return float(size)
-        constraints = [cp.abs(direction) <= _BOX, (cost - base) / near <= 1]
+        constraints = [cp.abs(direction) <= _BOX, total(penalty.parts(direction)) <= 1]
         return float(-size * solve(cp.Problem(cp.Minimize(-scores / size @ direction), constraints)))
 
     def unshrunk(self, point: Point, alpha: float, anchor: Point) -> Ints:
@@ -170,7 +155,8 @@ class Checker:
             positions(terms, point.terms) if len(terms) else terms,
         )
         per_unit = (slopes[selected] / block_norms(point.coef, point.sizes)).repeat(point.sizes)
-        per_unit += problem.ridge * problem.design.ridge_weights(point.terms)
+        fixed, growing = problem.ridge_weights(point.terms)
+        per_unit += fixed + alpha * growing
         residuals[selected] = block_norms(
             self.scores(point.terms, residual) - per_unit * point.coef, point.sizes
         )
@@ -190,7 +176,7 @@ class Checker:
         # In z = coef / ratio, the columns and the loss's curvature are of unit size, and so is the step.
         ratio = (self._unit / np.sqrt(np.where(squares > 0, squares, 1))).repeat(penalty.sizes)
         size, coef = self._unit**2 * self._curvature, penalty.vector(point)
-        score = (self.scores(terms, residual) - penalty.ridge * coef) * ratio / size
+        score = (self.scores(terms, residual) - penalty.ridge(alpha) * coef) * ratio / size
         slopes, z = [slope / size for slope in penalty.slopes(alpha, anchor)], cp.Variable(len(coef))
         solve(
             cp.Problem(
@@ -198,7 +184,7 @@ class Checker:
             )
         )
         move = z.value - coef / ratio
-        if move.any() and not penalty.has_constraints:
+        if move.any():
             # The true prox is better than the point by at least |move|^2 / 2. A move that gains less is, to
             # that extent, Clarabel's own error.
             before, after = (penalty.tangent_value(at, slopes) for at in (coef, z.value * ratio))

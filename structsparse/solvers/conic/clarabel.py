@@ -8,12 +8,12 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.utilities.debug_tools import node_count
 
+from ...arrays import Floats
 from ...errors import ConicError
 from .refine import refine
 
-# Tighter than 1e-10 Clarabel stalls. Shorter steps rescue the power and exponential cones.
-_TOLERANCES = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10, "max_threads": 1}
-_ATTEMPTS: tuple[dict[str, Any], ...] = (
+# Shorter steps rescue the power and exponential cones.
+ATTEMPTS: tuple[dict[str, Any], ...] = (
     {},
     {"max_step_fraction": 0.8},
     {"max_step_fraction": 0.6, "equilibrate_enable": False},
@@ -24,16 +24,32 @@ _MANY_NODES = 3_000
 warnings.filterwarnings("ignore", ".*too many subexpressions", module=r"structsparse\.")
 
 
+def tolerances(tol: float) -> dict[str, Any]:
+    tol = max(tol, 1e-10)  # below that, Clarabel stalls
+    return {"tol_gap_abs": tol, "tol_gap_rel": tol, "tol_feas": tol, "max_threads": 1}
+
+
+def compiled(problem: cp.Problem) -> tuple[dict, Any, Any]:
+    # A general exponent needs one atom per group, and CVXPY's default memory grows with their square.
+    backend = cp.SCIPY_CANON_BACKEND if node_count(problem.objective) > _MANY_NODES else None
+    return problem.get_problem_data(cp.CLARABEL, canon_backend=backend, solver_opts={})
+
+
+def unpack(problem: cp.Problem, result: Any, x: Floats, chain: Any, inverse: Any) -> None:
+    """Set the variables from x. Callers certify it themselves, so no status needs a warning of its own."""
+    fields = {name: getattr(result, name) for name in ("obj_val", "z", "solve_time", "iterations")}
+    with np.errstate(all="ignore"):
+        problem.unpack_results(SimpleNamespace(**fields, x=x, status="Solved"), chain, inverse)
+
+
 def solve(problem: cp.Problem, refined: bool = True) -> float:
     """Set the variables to a minimiser and return the objective there, or raise ConicError."""
     if not problem.variables():
         return float(problem.objective.value)
-    # A general exponent needs one atom per group, and CVXPY's default memory grows with their square.
-    backend = cp.SCIPY_CANON_BACKEND if node_count(problem.objective) > _MANY_NODES else None
-    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, canon_backend=backend, solver_opts={})
+    data, chain, inverse = compiled(problem)
     best, least = None, np.inf
-    for attempt in _ATTEMPTS:
-        result = chain.solve_via_data(problem, data, solver_opts=_TOLERANCES | attempt)
+    for attempt in ATTEMPTS:
+        result = chain.solve_via_data(problem, data, solver_opts=tolerances(0) | attempt)
         error = max(result.r_prim, result.r_dual, abs(result.obj_val - result.obj_val_dual))
         if str(result.status) in ("Solved", "AlmostSolved") and error < least:
             best, least = result, error
@@ -41,10 +57,6 @@ def solve(problem: cp.Problem, refined: bool = True) -> float:
                 break
     if best is None:
         raise ConicError(f"Clarabel ended with status {result.status}.")
-    answer = SimpleNamespace(**{name: getattr(best, name) for name in dir(best) if not name.startswith("_")})
-    # Callers certify the answer itself, so "almost solved" needs no warning of its own.
-    answer.status = "Solved"
-    if refined:
-        answer.x = refine(data, np.array(best.x), np.array(best.s), np.array(best.z))
-    problem.unpack_results(answer, chain, inverse)
+    x = refine(data, np.array(best.x), np.array(best.s), np.array(best.z))[0] if refined else np.array(best.x)
+    unpack(problem, best, x, chain, inverse)
     return float(problem.objective.value)

@@ -1,9 +1,5 @@
 """A problem's penalty in CVXPY, on a list of terms. It reads the structure's `parts`, and never its table."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
 
@@ -11,7 +7,7 @@ from ...arrays import Floats, Ints, spans, starts_of
 from ...penalties.atoms import Part, group_norms, total
 from ..problem import Problem
 from ..records import Point
-from .clarabel import solve
+from .parametric import ParametricProgram
 
 Slopes = list[Floats]  # of a tangent penalty: for each part, the weight of each norm
 
@@ -22,9 +18,9 @@ class ConicPenalty:
     def __init__(self, problem: Problem, terms: Ints) -> None:
         self.problem, self.terms, self.sizes = problem, terms, problem.design.term_sizes(terms)
         self.width = int(self.sizes.sum())
-        self.ridge = problem.ridge * problem.design.ridge_weights(terms)
+        self._ridges = problem.ridge_weights(terms)
         self._coef = cp.Variable(max(self.width, 1))
-        self._parts = self.parts(self._coef)
+        self.stated_parts = self.parts(self._coef)
 
     def parts(self, coef: cp.Expression) -> list[Part]:
         design, start = self.problem.design, starts_of(self.sizes)
@@ -44,24 +40,38 @@ class ConicPenalty:
 
     def norms(self, coef: Floats) -> list[Floats]:
         """The value of each part's norms, at the cheapest choice of any variables of the penalty's own."""
-        if any(len(part.norms.variables()) > 1 for part in self._parts):
-            size = np.abs(coef).max() if self.is_homogeneous else 1
+        if any(len(part.norms.variables()) > 1 for part in self.stated_parts):
+            size = np.abs(coef).max() if self.problem.structure.is_norm else 1
             parts = self.parts(cp.Constant(coef / (size or 1)))
-            solve(cp.Problem(cp.Minimize(total(parts))))
+            if not self._settle(total(parts), coef):
+                return [np.full(part.norms.shape, np.inf) for part in parts]
             return [size * part.norms.value for part in parts]
-        if self._parts:
+        if self.stated_parts:
             self._coef.value = coef
-        return [part.norms.value for part in self._parts]
+        return [part.norms.value for part in self.stated_parts]
+
+    def _settle(self, cost: cp.Expression, coef: Floats) -> bool:
+        """Give the penalty's own variables their cheapest values, if they have any that are feasible."""
+        bounds = self.problem.bounds
+        linked = (
+            [each for each in bounds.constraints(cp.Constant(coef)) if each.variables()] if bounds else []
+        )
+        size = 1 if self.problem.structure.is_norm else float(np.abs(coef).max()) or 1.0
+        try:
+            ParametricProgram(cp.Constant(0.0), cost, linked, size, size).solve(1.0, 1e-9, refined=True)
+        except ValueError:
+            return False
+        return True
 
     def slopes(self, alpha: float, anchor: Point) -> Slopes:
         if self.problem.convex:
-            return [alpha * part.weights * part.levels for part in self._parts]
-        pairs, shape = zip(self._parts, self.norms(self.vector(anchor))), self.problem.shape
+            return [alpha * part.weights * part.levels for part in self.stated_parts]
+        pairs, shape = zip(self.stated_parts, self.norms(self.vector(anchor))), self.problem.shape
         return [part.weights * shape.derivative(t, np.full(len(t), alpha) * part.levels) for part, t in pairs]
 
     def value(self, coef: Floats, alpha: float) -> float:
         """Without the ridge, like `tangent_value` and `scaled`."""
-        pairs, shape = zip(self._parts, self.norms(coef)), self.problem.shape
+        pairs, shape = zip(self.stated_parts, self.norms(coef)), self.problem.shape
         with np.errstate(invalid="ignore"):  # a broken constraint at alpha = 0
             return float(
                 sum(part.weights @ shape.value(t, np.full(len(t), alpha) * part.levels) for part, t in pairs)
@@ -71,42 +81,16 @@ class ConicPenalty:
         with np.errstate(invalid="ignore"):
             return float(sum(slope @ t for slope, t in zip(slopes, self.norms(coef))))
 
-    def ridge_value(self, coef: Floats) -> float:
-        return float(self.ridge @ coef**2) / 2
+    def ridge(self, alpha: float) -> Floats:
+        return self._ridges[0] + alpha * self._ridges[1]
+
+    def ridge_value(self, coef: Floats, alpha: float) -> float:
+        return float(self.ridge(alpha) @ coef**2) / 2
 
     def scaled(self, z: cp.Expression, ratio: Floats, slopes: Slopes) -> cp.Expression:
         """The tangent penalty at coef = ratio * z, with its cones at the size of z if the penalty allows."""
         if not slopes:
             return cp.Constant(0.0)
-        typical = float(np.median(ratio)) if self.is_homogeneous else 1.0
+        typical = float(np.median(ratio)) if self.problem.structure.is_norm else 1.0
         parts = self.parts(cp.multiply(ratio / typical, z))
         return sum(((typical * slope) @ part.norms for slope, part in zip(slopes, parts)), cp.Constant(0.0))
-
-    @cached_property
-    def is_homogeneous(self) -> bool:
-        """Whether P(c * b) is surely c * P(b) for c > 0, as it is if its cone program has no constant."""
-        if self.problem.structure.is_norm or not self._parts:
-            return True
-        program = cp.Problem(cp.Minimize(total(self._parts)))
-        data = program.get_problem_data(cp.CLARABEL, solver_opts={"use_quad_obj": False})[0]
-        if np.any(data["b"]) or ("P" in data and data["P"].nnz):
-            return False
-        return (
-            abs(solve(cp.Problem(cp.Minimize(total(self.parts(cp.Constant(np.zeros(self.width)))))))) < 1e-9
-        )
-
-    @cached_property
-    def has_constraints(self) -> bool:
-        """Whether the penalty is infinite somewhere. CVXPY's value of it then forgives a small violation."""
-        nodes = (
-            []
-            if self.problem.structure.is_norm
-            else [node for part in self._parts for node in _nodes(part.norms)]
-        )
-        return any(isinstance(node, cp.Constraint) for node in nodes)
-
-
-def _nodes(node: Any) -> Iterator[Any]:
-    yield node
-    for argument in node.args:
-        yield from _nodes(argument)

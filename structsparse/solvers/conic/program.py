@@ -1,13 +1,13 @@
 """The whole objective on explicit columns, and its minimiser with exact zeros."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
 from ...arrays import Floats, Ints, Mask, block_norms
 from ...errors import ConicError, TooLargeError
-from ...losses import Loss
 from ..problem import Problem
 from ..records import Point
 from .clarabel import solve
@@ -28,10 +28,9 @@ def check_size(n: int, columns: int) -> None:
         )
 
 
-def loss_value(loss: Loss, eta: Floats) -> float:
-    """By its CVXPY statement."""
-    with np.errstate(over="ignore"):
-        return float(loss.expression(cp.Constant(eta)).value)
+class _Tangent(NamedTuple):
+    slopes: Slopes
+    ridge: Floats
 
 
 class ConicProgram:
@@ -53,7 +52,7 @@ class ConicProgram:
         self.lengths = np.sqrt(columns**2 @ loss.weights)
         self.lengths[self.lengths == 0] = 1
         ones = np.full(design.n_rows, float(design.has_intercept))
-        self._columns, self._ratio = (
+        self.columns, self._ratio = (
             np.vstack([columns / self.lengths[:, None], ones]),
             self.unit / self.lengths,
         )
@@ -63,94 +62,118 @@ class ConicProgram:
         penalty, coef = self.penalty, self.penalty.vector(point)
         value = penalty.tangent_value(coef, penalty.slopes(alpha, anchor))
         return (
-            loss_value(self.problem.loss, self.problem.predictor(point)) + value + penalty.ridge_value(coef)
+            self.problem.loss.stated_value(self.problem.predictor(point))
+            + value
+            + penalty.ridge_value(coef, alpha)
         )
 
     def minimise(self, alpha: float, anchor: Point) -> Point:
         """With the penalty replaced by its tangent at the anchor."""
-        return self._minimise(self.penalty.slopes(alpha, anchor))
+        return self._minimise(_Tangent(self.penalty.slopes(alpha, anchor), self.penalty.ridge(alpha)))
 
     def unpenalised(self) -> Point:
         """With nothing of the penalty but its ridge."""
-        return self._minimise([])
+        return self._minimise(_Tangent([], self.penalty.ridge(0.0)))
 
-    def _minimise(self, slopes: Slopes) -> Point:
-        loss, z = self.problem.loss, np.zeros(len(self._columns))
+    def _minimise(self, tangent: _Tangent) -> Point:
+        loss, z = self.problem.loss, np.zeros(len(self.columns))
         z[-1] = loss.rough_intercept() / self.unit if self.problem.design.has_intercept else 0
         return self._exact_zeros(
-            self._newton_step(z, slopes) if loss.quadratic else self._by_cones(z, slopes), slopes
+            self._newton_step(z, tangent) if loss.quadratic else self._by_cones(z, tangent), tangent
         )
 
     def _eta(self, z: Floats) -> Floats:
-        return self.problem.loss.offset + self.unit * z @ self._columns
+        return self.problem.loss.offset + self.unit * z @ self.columns
 
-    def _value(self, z: Floats, slopes: Slopes) -> float:
+    def _value(self, z: Floats, tangent: _Tangent) -> float:
         coef = z[:-1] * self._ratio
         return (
-            loss_value(self.problem.loss, self._eta(z))
-            + self.penalty.tangent_value(coef, slopes)
-            + self.penalty.ridge_value(coef)
+            self.problem.loss.stated_value(self._eta(z))
+            + self.penalty.tangent_value(coef, tangent.slopes)
+            + float(tangent.ridge @ coef**2) / 2
         )
 
-    def _scaled_penalty(self, z: cp.Variable, slopes: Slopes) -> cp.Expression:
+    def _scaled_penalty(self, z: cp.Variable, tangent: _Tangent) -> cp.Expression:
         """With the ridge, and over unit^2."""
-        value = self.penalty.scaled(z[:-1], self._ratio, [slope / self.unit**2 for slope in slopes])
-        if self.penalty.ridge.any():
-            value += cp.sum_squares(cp.multiply(np.sqrt(self.penalty.ridge / 2) / self.lengths, z[:-1]))
+        value = self.penalty.scaled(z[:-1], self._ratio, [slope / self.unit**2 for slope in tangent.slopes])
+        if tangent.ridge.any():
+            value += cp.sum_squares(cp.multiply(np.sqrt(tangent.ridge / 2) / self.lengths, z[:-1]))
         return value
 
-    def _newton_step(self, z: Floats, slopes: Slopes) -> Floats:
+    def _newton_step(self, z: Floats, tangent: _Tangent) -> Floats:
         """The minimiser with the loss taken to second order around z, which for least squares is exact."""
         loss, eta = self.problem.loss, self._eta(z)
         curvature = np.maximum(loss.curvature(eta), 1e-12)
         size = float(loss.weights @ curvature)
         stacked = np.vstack(
-            [self._columns, z @ self._columns - loss.derivative(eta) / (curvature * self.unit)]
+            [self.columns, z @ self.columns - loss.derivative(eta) / (curvature * self.unit)]
         ).T
         stacked *= np.sqrt(loss.weights * curvature / size)[:, None]
-        if not (slopes or self.penalty.ridge.any()):
+        if not (tangent.slopes or tangent.ridge.any()):
             return np.linalg.lstsq(stacked[:, :-1], stacked[:, -1])[0]
-        if len(stacked) > len(z):
-            stacked = np.asarray(np.linalg.qr(stacked, mode="r"))[: len(z)]
-        new = cp.Variable(len(z))
+        stacked, new = _triangular(stacked, 0), cp.Variable(len(z))
         model = cp.sum_squares(stacked[:, :-1] @ new - stacked[:, -1]) / 2
-        solve(cp.Problem(cp.Minimize(model + self._scaled_penalty(new, slopes) / size)))
+        solve(cp.Problem(cp.Minimize(model + self._scaled_penalty(new, tangent) / size)))
         return new.value
 
-    def _by_cones(self, z: Floats, slopes: Slopes) -> Floats:
+    def _by_cones(self, z: Floats, tangent: _Tangent) -> Floats:
         """By the loss's own cones, then Newton steps, which also finish the job if those stall."""
-        if slopes and self._columns.size <= MAX_ENTRIES:
-            loss, new = self.problem.loss, cp.Variable(len(z))
-            misfit = loss.expression(loss.offset + self.unit * (new @ self._columns)) / self.unit**2
+        if tangent.slopes and self.columns.size <= MAX_ENTRIES:
+            new = cp.Variable(len(z))
+            misfit = self.loss_expression(self.unit * new, 0.0) / self.unit**2
             with suppress(ConicError):
-                solve(cp.Problem(cp.Minimize(misfit + self._scaled_penalty(new, slopes))), refined=False)
+                solve(cp.Problem(cp.Minimize(misfit + self._scaled_penalty(new, tangent))), refined=False)
                 z = new.value
         for _ in range(_MAX_NEWTON_STEPS):
-            step, limit = self._newton_step(z, slopes) - z, self._value(z, slopes) * (1 + 1e-12)
-            while not self._value(z + step, slopes) <= limit and np.abs(step).max() > 1e-14:
+            step, limit = self._newton_step(z, tangent) - z, self._value(z, tangent) * (1 + 1e-12)
+            while not self._value(z + step, tangent) <= limit and np.abs(step).max() > 1e-14:
                 step = step / 2
             z = z + step
-            if np.abs(step @ self._columns).max() < 1e-7:
+            if np.abs(step @ self.columns).max() < 1e-7:
                 break
         return z
 
-    def _exact_zeros(self, z: Floats, slopes: Slopes) -> Point:
+    def _exact_zeros(self, z: Floats, tangent: _Tangent) -> Point:
         """Clear rounding noise, and larger terms too if that lowers the objective."""
         sizes = self.penalty.sizes
         magnitudes, best, tried = block_norms(z[:-1], sizes), np.inf, None
         for threshold in _ZERO_THRESHOLDS:
-            kept = self._with_parents(magnitudes > threshold, magnitudes)
+            kept = self.with_parents(magnitudes > threshold, magnitudes)
             if tried is None or (kept != tried).any():
                 cleared = z * np.r_[kept.repeat(sizes), self.problem.design.has_intercept]
-                value = self._value(cleared, slopes)
+                value = self._value(cleared, tangent)
                 if tried is None or value < best * (1 - 1e-15):
                     best, chosen, selected = value, cleared, kept
                 tried = kept
-        coef = chosen[:-1] * self._ratio
-        intercept = float(self.unit * chosen[-1] - coef @ self._means)
+        return self.point(chosen, selected, 0.0)
+
+    def point(self, z: Floats, selected: Mask, level: float) -> Point:
+        """The selected terms of z, whose intercept is measured from `level`."""
+        sizes = self.penalty.sizes
+        coef = z[:-1] * self._ratio * selected.repeat(sizes)
+        intercept = (
+            float(level + self.unit * z[-1] - coef @ self._means)
+            if self.problem.design.has_intercept
+            else 0.0
+        )
         return Point(self.terms[selected], sizes[selected], coef[selected.repeat(sizes)], intercept)
 
-    def _with_parents(self, kept: Mask, magnitudes: Floats) -> Mask:
+    def scaled(self, point: Point, level: float) -> Floats:
+        """The inverse of `point`, but times the unit."""
+        coef = self.penalty.vector(point)
+        return np.r_[coef * self.lengths, point.intercept - level + coef @ self._means]
+
+    def loss_expression(self, z: cp.Expression, level: float) -> cp.Expression:
+        """z is times the unit here. Least squares on many rows is restated on few."""
+        loss = self.problem.loss
+        if not loss.quadratic:
+            return loss.expression(loss.offset + level + self.columns.T @ z)
+        stacked = _triangular(
+            np.vstack([self.columns, loss.y - loss.offset - level]).T * np.sqrt(loss.weights)[:, None], 1
+        )
+        return cp.sum_squares(stacked[:, :-1] @ z - stacked[:, -1]) / 2
+
+    def with_parents(self, kept: Mask, magnitudes: Floats) -> Mask:
         """A parent may be tiny but not zero: keep those that the hierarchy calls for."""
         hierarchy, layout = self.problem.structure.hierarchy, self.problem.design.layout(self.terms)
         if hierarchy == "none":
@@ -161,3 +184,9 @@ class ConicProgram:
         larger = np.where(main[first] > main[second], first, second)
         parents = np.r_[first, second] if hierarchy == "strong" else larger
         return kept | (np.isin(self.terms, parents) & (magnitudes > 1e-15))
+
+
+def _triangular(stacked: Floats, extra: int) -> Floats:
+    """[X, y] on as many rows as X has columns. One `extra` keeps the part of y that X cannot fit."""
+    width = stacked.shape[1] - 1 + extra
+    return np.asarray(np.linalg.qr(stacked, mode="r"))[:width] if len(stacked) > width else stacked

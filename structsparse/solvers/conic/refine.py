@@ -21,7 +21,7 @@ _DAMPING = 1e-13  # duals of overlapping groups are not unique
 
 
 class _Cones:
-    """The zero, non-negative, second-order and power cones, in CVXPY's order."""
+    """The zero, non-negative, second-order, exponential and power cones, in CVXPY's order."""
 
     def __init__(self, dims: Any) -> None:
         self.n_zero = dims.zero
@@ -29,8 +29,10 @@ class _Cones:
         self.heads = dims.zero + np.cumsum(sizes) - sizes
         self.cone, self.tails = spans(self.heads + 1, sizes - 1)
         self.exponents = np.array(dims.p3d, dtype=float)
-        self.powers = dims.zero + sizes.sum() + 3 * np.arange(len(self.exponents))
-        self.size = dims.zero + sizes.sum() + 3 * len(self.exponents)
+        first = dims.zero + sizes.sum()
+        self.exponentials = first + 3 * np.arange(dims.exp)
+        self.powers = first + 3 * (dims.exp + np.arange(len(self.exponents)))
+        self.size = first + 3 * (dims.exp + len(self.exponents))
 
     def partial(self, s: Floats, z: Floats, dual: bool) -> sparse.csc_array:
         """The derivative of the complementarity equations in s, or with `dual` in z."""
@@ -56,8 +58,28 @@ class _Cones:
             (w, y, (1 - a) * mean / own[y]),
             (w, w, self.geometric_mean(other, not dual)),
         ]
+        entries += self._exponential_partial(s, z, dual)
         rows, columns, values = (np.concatenate(part) for part in zip(*entries))
         return sparse.csc_array((values, (rows, columns)), shape=(self.size, self.size))
+
+    def _exponential_partial(self, s: Floats, z: Floats, dual: bool) -> list[tuple]:
+        """Either z is 0, or s = (x, y, w) is on the surface w = y * exp(x / y) and z is normal to it."""
+        x, y, w = self.exponentials, self.exponentials + 1, self.exponentials + 2
+        ratio, growth = self._exponential(s)
+        if dual:
+            return [
+                (x, w, s[w] - s[y] * growth),
+                (y, x, s[x] - s[y]),
+                (y, y, s[y]),
+                (w, x, s[y]),
+                (w, w, s[w]),
+            ]
+        surface = [(x, x, -z[w] * growth), (x, y, z[w] * growth * (ratio - 1)), (x, w, z[w])]
+        return [*surface, (y, x, z[x]), (y, y, z[y] - z[x]), (w, y, z[x]), (w, w, z[w])]
+
+    def _exponential(self, s: Floats) -> tuple[Floats, Floats]:
+        ratio = np.clip(s[self.exponentials] / np.maximum(s[self.exponentials + 1], 1e-200), -300, 300)
+        return ratio, np.exp(ratio)
 
     def geometric_mean(self, v: Floats, dual: bool) -> Floats:
         """The bound on the third coordinate of each power cone."""
@@ -75,7 +97,9 @@ class _Cones:
             beyond = np.minimum.reduce(
                 [w - mean, x * (ratio ** (1 / a) - 1), y * (ratio ** (1 / (1 - a)) - 1)]
             )
-        return max((lengths - v[self.heads]).max(initial=0), beyond.max(initial=0))
+        x, y, w = v[self.exponentials], v[self.exponentials + 1], v[self.exponentials + 2]
+        below = np.maximum(x, -w) if dual else np.maximum(y * self._exponential(v)[1] - w, -y)
+        return max((lengths - v[self.heads]).max(initial=0), beyond.max(initial=0), below.max(initial=0))
 
     def advance(self, v: Floats, step: Floats) -> Floats:
         """v + step, except that the bases of a power stay positive."""
@@ -110,21 +134,21 @@ def _solve(matrix: sparse.csr_array, thin: sparse.csr_array, right: Floats) -> F
     return np.full(len(right), np.nan) if thin is matrix else _solve(matrix, matrix, right)
 
 
-def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> Floats:
+def refine(data: dict[str, Any], x: Floats, s: Floats, z: Floats) -> tuple[Floats, Floats, Floats]:
     """Improve a solution of: minimise x'Px / 2 + c'x subject to Ax + s = b, s in the cones."""
     cones, A, b, c = _Cones(data["dims"]), sparse.csc_array(data["A"]), data["b"], data["c"]
     if cones.size != len(b) or len(b) == 0:  # other cones stay as Clarabel left them
-        return x
+        return x, s, z
     P = sparse.csc_array(data["P"]) if "P" in data else sparse.csc_array((len(x), len(x)))
     damped = P + _DAMPING * sparse.eye_array(len(x))
-    best, least, moved = x, np.inf, np.inf
+    best, least, moved = (x, s, z), np.inf, np.inf
     for _ in range(_MAX_STEPS):
         by_s, by_z = cones.partial(s, z, dual=False), cones.partial(s, z, dual=True)
         stationarity, feasibility, complementarity = P @ x + c + A.T @ z, A @ x + s - b, by_s @ s
         residuals = np.abs(np.concatenate([stationarity, feasibility, complementarity]))
         error = max(residuals.max(), cones.violation(s, False), cones.violation(z, True))
         if error < least:
-            best, least = x, error
+            best, least = (x, s, z), error
         if not 1e-15 < error < 1e-2 or moved < 1e-12:
             break
         jacobians = [

@@ -1,15 +1,18 @@
-"""The conic solver: a `ConicProgram` gives each answer, and the `Checker` certifies it."""
+"""The conic solver for a smooth loss and a sum of norms: a `ConicProgram` answers, and the `Checker`
+certifies.
+"""
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, block_norms
 from ...penalties.shape import slope_at_zero
-from ..certificate import certify, duality_gap, kkt_unit, objective_size
+from ..certificate import certify, duality_gap, objective_size, resolved_top
 from ..lla import fixed_point
 from ..problem import Problem
 from ..records import ORIGIN, Certificate, Point, Solution
 from ..unpenalised import has_perfect_rows, separating_terms
 from .checker import Checker, Examination
+from .penalty import ConicPenalty
 from .program import ConicProgram, check_size
 
 _RIVALS = 50  # unselected terms that join a restricted program at first, and at least in each round
@@ -29,27 +32,32 @@ class ConicSolver:
         design = problem.design
         if not restricted:
             check_size(design.n_rows, design.n_columns)
-        self.problem, self.tol, self.max_iter, self.checker = problem, tol, max_iter, Checker(problem)
+        self.problem, self.tol, self.max_iter, self._checker = problem, tol, max_iter, Checker(problem)
         free = np.flatnonzero(design.free & (design.sizes > 0))
         self.program = ConicProgram(problem, free if restricted else design.all_terms())
         self.restricted = restricted
         null = ConicProgram(problem, free).unpenalised()
-        if (
-            not problem.structure.is_norm
-        ):  # it may leave terms free or forbid zero, which only a large alpha shows
-            scores = self.checker.scores(
-                self.program.terms, self.checker.residual(problem.predictor(null))[0]
-            )
-            null = self.program.minimise(1e3 * np.abs(scores).max(initial=0) or 1.0, ORIGIN)
         eta = problem.predictor(null)
-        residual, self._rounding = self.checker.residual(eta)[0], problem.score_rounding(problem.loss, eta)
-        terms = self.checker.strongest(residual, _RIVALS) if restricted else self.program.terms
-        dual_norm = self.checker.dual_norm(terms, self.checker.scores(terms, residual))
-        dual_norm, self.kkt_unit = kkt_unit(dual_norm, self._rounding)
-        self.alpha_max = dual_norm / slope_at_zero(problem.shape)
+        residual, self._rounding = self._checker.residual(eta)[0], problem.score_rounding(problem.loss, eta)
+        top, self.kkt_unit = resolved_top(*self._top(residual), self._rounding)
+        self.alpha_max = top / slope_at_zero(problem.shape)
         separating = separating_terms(problem, free, eta) if has_perfect_rows(problem.loss, eta) else None
         certificate = Certificate(separating is None, 0.0, 0.0)
-        self.null = Solution(null, np.inf, certificate, self.checker.loss(null), 1, separating)
+        self.null = Solution(null, np.inf, certificate, problem.loss.stated_value(eta), 1, separating)
+
+    @staticmethod
+    def accepts(problem: Problem) -> bool:
+        """The checker needs a gradient, and scales the penalty as a norm."""
+        return problem.loss.is_smooth and problem.structure.is_norm and problem.bounds is None
+
+    def _top(self, residual: Floats) -> tuple[float, float]:
+        design = self.problem.design
+        if self.problem.structure.separable_weights is not None:
+            return self.problem.separable_top(
+                block_norms(design.columns[design.start[1] :] @ residual, design.sizes)
+            )
+        terms = self._checker.strongest(residual, _RIVALS) if self.restricted else self.program.terms
+        return (self._checker.dual_norm(terms, self._checker.scores(terms, residual)),) * 2
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         return self._certified(self.minimise(alpha, anchor)[0], alpha, anchor)._replace(n_iter=1)
@@ -77,7 +85,9 @@ class ConicSolver:
     def minimise(self, alpha: float, anchor: Point, examined: bool = False) -> tuple[Point, float]:
         """The solution of the tangent problem, and its kkt residual, which may be NaN unless `examined`."""
         # At alpha_max the optimum is degenerate, which is where an interior-point method is least exact.
-        at_top = abs(alpha - self.alpha_max) <= 1e-12 * self.alpha_max and self.problem.structure.is_norm
+        at_top = (
+            abs(alpha - self.alpha_max) <= 1e-12 * self.alpha_max and not self.problem.structure.has_ridge
+        )
         self.include(anchor.terms)
         while True:
             point = (
@@ -85,7 +95,7 @@ class ConicSolver:
             )
             if not (examined or self.restricted):
                 return point, np.nan
-            examination = self.checker.examine(point, alpha, anchor)
+            examination = self.examine(point, alpha, anchor)
             residuals = np.where(np.isin(examination.terms, self.program.terms), 0, examination.residuals)
             entering, at_top = np.count_nonzero(residuals > 0.01 * self.tol * self.kkt_unit), False
             if not entering:
@@ -94,16 +104,26 @@ class ConicSolver:
                 examination.terms[np.argsort(-residuals)[: min(entering, max(_RIVALS, len(point.terms)))]]
             )
 
+    def examine(self, point: Point, alpha: float, anchor: Point) -> Examination:
+        return self._checker.examine(point, alpha, anchor)
+
+    def objective(self, point: Point, alpha: float) -> float:
+        penalty = ConicPenalty(self.problem, point.terms)
+        return self._loss(point) + penalty.value(point.coef, alpha) + penalty.ridge_value(point.coef, alpha)
+
+    def _loss(self, point: Point) -> float:
+        return self.problem.loss.stated_value(self.problem.predictor(point))
+
     def separating(self, point: Point, alpha: float, anchor: Point, eta: Floats) -> Ints | None:
         if self.null.unbounded or not (
             self.problem.may_diverge(alpha) and has_perfect_rows(self.problem.loss, eta)
         ):
             return self.null.separating
-        return separating_terms(self.problem, self.checker.unshrunk(point, alpha, anchor), eta)
+        return separating_terms(self.problem, self._checker.unshrunk(point, alpha, anchor), eta)
 
     def _certified(self, point: Point, alpha: float, anchor: Point) -> Solution:
         """The point, with the certificate of the tangent problem."""
-        examination, loss = self.checker.examine(point, alpha, anchor), self.checker.loss(point)
+        examination, loss = self.examine(point, alpha, anchor), self._loss(point)
         kkt, separating = (
             examination.worst / self.kkt_unit,
             self.separating(point, alpha, anchor, examination.eta),
@@ -115,14 +135,14 @@ class ConicSolver:
 
     def _gap(self, point: Point, alpha: float, examination: Examination, loss: float) -> float:
         whole = self.program.penalty
-        if self.restricted or not whole.is_homogeneous:
+        if self.restricted:
             return np.nan
         coef = whole.vector(point)
-        scores = self.checker.scores(whole.terms, examination.residual) - whole.ridge * coef
+        scores = self._checker.scores(whole.terms, examination.residual) - whole.ridge(alpha) * coef
         infeasibility = (
-            (self.checker.dual_norm(whole.terms, scores) - 10 * self._rounding) / alpha if alpha else 0
+            (self._checker.dual_norm(whole.terms, scores) - 10 * self._rounding) / alpha if alpha else 0
         )
-        penalty, ridge = whole.value(coef, alpha), whole.ridge_value(coef)
+        penalty, ridge = whole.value(coef, alpha), whole.ridge_value(coef, alpha)
         size = objective_size(loss + penalty + ridge, self.program.unit)
         return duality_gap(
             self.problem.loss, examination.eta, infeasibility, penalty, ridge, float(scores @ coef), size

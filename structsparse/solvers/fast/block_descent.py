@@ -13,6 +13,7 @@ from ... import tuning
 from ...arrays import Floats, Ints, block_norms, spans
 from ...kernels import blocks, group_checks
 from ...kernels.linear import accumulate, correlate
+from ...kernels.polyhedra import is_feasible, remove_blocked
 from ...penalties.shape import LINEAR
 from ..problem import Problem
 from ..records import Point
@@ -27,7 +28,12 @@ class BlockDescent(Method):
 
     def __init__(self, problem: Problem, n_fits: int) -> None:
         design, loss = problem.design, problem.loss
-        self._columns, self._start, self._shape = design.columns, design.start, problem.shape
+        self._problem, self._columns, self._start, self._shape = (
+            problem,
+            design.columns,
+            design.start,
+            problem.shape,
+        )
         self._spline = problem.shape.spline or LINEAR
         self._first = int(design.has_intercept)  # the first column after the intercept
         self.width, n = design.columns.shape
@@ -39,11 +45,14 @@ class BlockDescent(Method):
         self.loss, self.estimates = loss, design.columns.size > tuning.LARGE_DESIGN
         self.screens_early = self._gram is None
         self._sizes, self._weights = np.diff(self._start), np.r_[0.0, problem.structure.separable_weights]
-        self._ridge = np.zeros(self.width)
-        if problem.ridge:
-            self._ridge[self._first :] = problem.ridge * design.ridge_weights(design.all_terms())
+        self._fixed_ridge, self._ridge_per_alpha = np.zeros((2, self.width))
+        if problem.has_ridge:
+            self._fixed_ridge[self._first :], self._ridge_per_alpha[self._first :] = problem.ridge_weights(
+                design.all_terms()
+            )
+        self._faces = problem.bounds.faces if problem.bounds else None
         self._hessian = (
-            ConstantHessian(self._columns, design.mean_squares, self._ridge, loss, self._gram)
+            ConstantHessian(self._columns, design.mean_squares, loss, self._gram)
             if loss.quadratic
             else VaryingHessian(self._columns, design.mean_squares, loss)
         )
@@ -63,7 +72,8 @@ class BlockDescent(Method):
 
     @staticmethod
     def accepts(problem: Problem) -> bool:
-        return problem.structure.separable_weights is not None and not problem.design.has_products
+        separable = problem.structure.separable_weights is not None and not problem.design.has_products
+        return separable and (problem.bounds is None or problem.bounds.faces is not None)
 
     def _admit(self, levels: Floats, share: float) -> None:
         """The groups whose score is above this share of their level."""
@@ -104,8 +114,15 @@ class BlockDescent(Method):
         )
         return score
 
-    def ridge_gradient(self, coef: Floats) -> Floats:
-        return self._ridge * coef
+    def ridge_gradient(self, coef: Floats, alpha: float) -> Floats:
+        return self._ridge(alpha) * coef
+
+    def _ridge(self, alpha: float) -> Floats:
+        return (
+            self._fixed_ridge + alpha * self._ridge_per_alpha
+            if self._problem.structure.has_ridge
+            else self._fixed_ridge
+        )
 
     def goal(self, alpha: float, anchor: Point | None) -> Goal:
         levels = alpha * self._weights
@@ -122,6 +139,8 @@ class BlockDescent(Method):
 
     def penalty(self, coef: Floats, goal: Goal) -> float:
         knee, concavity = goal.spline
+        if self._faces and not is_feasible(self._faces, self._start, self._working_set, coef):
+            return np.inf
         return group_checks.penalty_value(self._start, self._working_set, coef, goal.levels, knee, concavity)
 
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
@@ -130,16 +149,24 @@ class BlockDescent(Method):
 
     def stationarity(self, coef: Floats, gradient: Gradient, goal: Goal, target: float) -> float:
         knee, concavity = goal.spline
+        score = (
+            self._unblocked(coef, gradient.score, goal, self._working_set) if self._faces else gradient.score
+        )
         return group_checks.stationarity(
             self._start,
             self._working_set,
             coef,
-            gradient.score,
+            score,
             goal.levels,
             knee,
             concavity,
             self._score_norms,
         )
+
+    def _unblocked(self, coef: Floats, score: Floats, goal: Goal, groups: Ints) -> Floats:
+        score = score.copy()
+        remove_blocked(self._faces, self._start, groups, coef, goal.levels, *goal.spline, score)
+        return score
 
     def expand(self, coef: Floats, gradient: Gradient, goal: Goal, target: float, inside: float) -> Screened:
         worst = group_checks.screen(
@@ -147,15 +174,22 @@ class BlockDescent(Method):
             self.loss.weights, self._spectral_norms, goal.levels, self._exact_above, self._score_norms,
         )  # fmt: skip
         self._screened, size = gradient.residual, self.working_width
+        blocked = 0.0
+        if self._faces:
+            blocked = float(
+                coef @ (gradient.score - self._unblocked(coef, gradient.score, goal, self._working_set))
+            )
         if worst > target:
             self._admit(goal.levels, 1.0)
         infeasibility = partial(group_checks.infeasibility, self._score_norms, goal.levels)
-        return Screened(max(inside, worst), infeasibility, self.working_width > size)
+        return Screened(max(inside, worst), infeasibility, self.working_width > size, blocked)
 
-    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> float:
-        self._score_norms = block_norms(self._columns @ gradient.residual, self._sizes)
-        self._screened, penalised = gradient.residual, self._weights > 0
-        return float((self._score_norms[penalised] / self._weights[penalised]).max(initial=0))
+    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> tuple[float, float]:
+        score = self._columns @ gradient.residual
+        if self._faces:
+            score = self._unblocked(coef, score, self.goal(0.0, None), np.arange(len(self._sizes)))
+        self._score_norms, self._screened = block_norms(score, self._sizes), gradient.residual
+        return self._problem.separable_top(self._score_norms[1:])
 
     def strong_rule(self, coef: Floats, gradient: Gradient, last: Goal, goal: Goal) -> None:
         """That of Tibshirani et al. (2012): a score's norm seldom rises faster than alpha falls."""
@@ -190,7 +224,8 @@ class BlockDescent(Method):
         # A sweep measures each block's residual before its step, which then falls by about half.
         sweeps = blocks.descend(
             *self._hessian.at(at.eta, damping, attempt), self._start, self._working_set, coef,
-            gradient.score, at.coef, self._ridge, goal.levels, *goal.spline, 1.5 * accuracy, allowed,
+            gradient.score, at.coef, self._ridge(goal.alpha), self._faces, goal.levels, *goal.spline,
+            1.5 * accuracy, allowed,
         )  # fmt: skip
         self._hessian.charge(sweeps, width, attempt)
         self._swept = sweeps + (self._swept if attempt else 0)
@@ -212,7 +247,7 @@ class BlockDescent(Method):
             hessian = weighted @ weighted.T
         else:
             hessian = self._gram.take(entries, 0).take(entries, 1)
-        hessian.flat[:: len(entries) + 1] += self._ridge[entries]
+        hessian.flat[:: len(entries) + 1] += self._ridge(goal.alpha)[entries]
         slopes = goal.spline.derivative(norms[active], levels)
         second_derivatives = -goal.spline.concavity * ((slopes > 0) & (slopes < levels))
         for trial in newton_trials(

@@ -20,19 +20,15 @@ class Hessian(NamedTuple):
     weights: Floats  # (n,), or (width,)
     mean_squares: Floats  # (width,): the design's
     cap: float  # no row's curvature is above this times its weight
-    bound: (
-        Floats  # (width,): a diagonal above each group's block, ridge included. A 0 is filled in on first use
-    )
+    bound: Floats  # (width,): a diagonal above each group's block. A 0 is filled in on first use
 
 
 class ConstantHessian:
     """Of least squares. Damping only scales it."""
 
-    def __init__(
-        self, columns: Floats, mean_squares: Floats, ridge: Floats, loss: Loss, gram: Floats | None
-    ) -> None:
+    def __init__(self, columns: Floats, mean_squares: Floats, loss: Loss, gram: Floats | None) -> None:
         self.singles = _singles(columns)
-        self._plain = Hessian(self.singles, False, loss.weights, mean_squares, 1.0, mean_squares + ridge)
+        self._plain = Hessian(self.singles, False, loss.weights, mean_squares, 1.0, mean_squares)
         if gram is not None:
             self._plain = self._plain._replace(
                 columns=_singles(gram), is_gram=True, weights=np.ones(len(gram))

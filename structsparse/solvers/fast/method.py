@@ -48,6 +48,7 @@ class Screened:
     # Given the score's rounding error, an upper bound on its dual norm over alpha. For a convex goal.
     infeasibility: Callable[[float], float]
     grew: bool  # whether terms have joined the working set
+    blocked: float = 0.0  # coef @ the part of the score that bounds balance
 
 
 class Descent(NamedTuple):
@@ -97,7 +98,7 @@ class Method(ABC):
         """The working set's columns @ residual."""
 
     @abstractmethod
-    def ridge_gradient(self, coef: Floats) -> Floats: ...
+    def ridge_gradient(self, coef: Floats, alpha: float) -> Floats: ...
 
     # The penalty
 
@@ -106,7 +107,8 @@ class Method(ABC):
         """With an anchor, the tangent there."""
 
     @abstractmethod
-    def penalty(self, coef: Floats, goal: Goal) -> float: ...
+    def penalty(self, coef: Floats, goal: Goal) -> float:
+        """Without the ridge. Infinite outside the bounds."""
 
     @abstractmethod
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
@@ -126,8 +128,8 @@ class Method(ABC):
         """
 
     @abstractmethod
-    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> float:
-        """The least alpha at which the null fit `coef` is optimal under the linear shape."""
+    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> tuple[float, float]:
+        """The least alpha where the null fit is optimal under the linear shape, and the residuals' unit."""
 
     # Descent
 

@@ -35,7 +35,11 @@ class Prox:
         self.table = table._replace(member=table.member + 1, l1=np.concatenate([[0.0], table.l1]))
         # Rounded to powers of 8: within a group, equal step sizes give the projections a closed form.
         self.metric = curvature * 8.0 ** np.rint(np.log2(np.where(mean_squares > 0, mean_squares, 1)) / 3)
-        self._state = DualState.on(self.table, 1 / self.metric)
+        self.limits: Floats | None = None
+        if problem.bounds and (intervals := problem.bounds.intervals) is not None:
+            self.limits = np.full((2, len(keys)), [[-np.inf], [np.inf]])
+            self.limits[:, 1:][:, layout.is_main] = intervals[:, layout.first[layout.is_main]]
+        self._state = DualState.on(self.table, 1 / self.metric, self.limits)
 
     def inherit(self, other: "Prox", positions: Ints) -> None:
         """Start from the other's duals. Our term t is its term positions[t], if it has it."""
@@ -56,6 +60,16 @@ class Prox:
         else:
             state.group_level[:] = state.term_level[:] = alpha
         return state
+
+    def set_signs(self, values: Floats) -> None:
+        """Which of its limits each of the first terms is heading for. The others have none."""
+        if self.limits is not None:
+            lower, upper = self.limits[:, : len(values)]
+            self._state.cap[: len(values)] = np.where(values > 0, upper, -lower)
+
+    def blocked(self, magnitudes: Floats) -> float:
+        """The magnitudes of the first terms times their limits' multipliers in the last prox."""
+        return float(self._state.cap_dual[: len(magnitudes)] @ magnitudes)
 
     def value(self, magnitudes: Floats, alpha: float, knee: float, concavity: float) -> float:
         return reweight(self.table, self._state, magnitudes, alpha, knee, concavity)
@@ -110,6 +124,7 @@ class Prox:
 
     def dual_norm(self, scores: Floats, alpha: float) -> float:
         """Dinkelbach's (1967) iteration from below: scores @ x / P(x), for x the prox, rises to the norm."""
+        self._state.cap[self._state.cap > 0] = np.inf  # near zero, only the limits that are zero count
         scores = scores * (np.add(*self.unit_costs(Tangent(1.0, Linear(), scores))) > 0)
         while True:
             # Just below the last value, so that the prox is not lost in its own error.

@@ -40,7 +40,10 @@ class ProximalGradient(Method):
         self._problem, self._design, self._spline = problem, design, problem.shape.spline or LINEAR
         self._slope_at_zero = slope_at_zero(problem.shape)
         self._store, self._screen = ColumnStore(problem), design.screen()
-        self._store.append(np.flatnonzero(design.free & (design.sizes > 0)))
+        # The screen knows no signs, so a bounded term is in the working set from the start, like a free one.
+        intervals = problem.bounds.intervals if problem.bounds else None
+        always = design.free if intervals is None else design.free | np.isfinite(intervals).any(axis=0)
+        self._store.append(np.flatnonzero(always & (design.sizes > 0)))
         widest = min(
             design.n_rows / tuning.COMPRESSED_ROWS_PER_COLUMN,
             tuning.COMPRESSED_COLUMNS * np.sqrt(n_fits),
@@ -58,7 +61,9 @@ class ProximalGradient(Method):
 
     @staticmethod
     def accepts(problem: Problem) -> bool:
-        return problem.structure.has_table
+        return problem.structure.has_table and (
+            problem.bounds is None or problem.bounds.intervals is not None
+        )
 
     # The working set
 
@@ -107,9 +112,13 @@ class ProximalGradient(Method):
         project(self._store.columns, residual, 1.0, score)
         return score
 
-    def ridge_gradient(self, coef: Floats) -> Floats:
-        ridge, original = self._store.ridge
-        return ridge * np.bincount(original, coef, self.width)[original]
+    def _leading(self, values: Floats) -> Floats:
+        """Each block's first entry."""
+        return np.append(values, 0.0)[self._store.start[:-1]]
+
+    def ridge_gradient(self, coef: Floats, alpha: float) -> Floats:
+        original = self._store.original
+        return self._store.ridge(alpha) * np.bincount(original, coef, self.width)[original]
 
     # The penalty
 
@@ -126,6 +135,10 @@ class ProximalGradient(Method):
         return Tangent(goal.alpha, self._problem.shape, magnitudes)
 
     def penalty(self, coef: Floats, goal: Goal) -> float:
+        if (limits := self._prox.limits) is not None:
+            values = self._leading(coef) * (1 - 1e-14)
+            if ((values < limits[0]) | (values > limits[1])).any():
+                return np.inf
         if goal.levels is None:
             return self._prox.value(self._norms(coef), goal.alpha, *goal.spline)
         return self._prox.tangent_value(self._tangent(coef, goal), self._norms(coef))
@@ -149,10 +162,11 @@ class ProximalGradient(Method):
         def infeasibility(rounding: float) -> float:  # the score is a subgradient plus the residuals
             return 1 + candidates.prox.dual_norm_bound(tangent, np.maximum(residuals - rounding, 0))
 
+        blocked = 0.0 if candidates.prox.limits is None else candidates.prox.blocked(self._norms(coef))
         grew = worst > target and self._admit_strongest(candidates, residuals, 1e-3 * target)
-        return Screened(worst, infeasibility, grew)
+        return Screened(worst, infeasibility, grew, blocked)
 
-    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> float:
+    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> tuple[float, float]:
         """On the working set, which grows until the screen finds no term that would raise it."""
         if not self._store.is_complete:
             mains = self._screen.main_scores(gradient.residual)
@@ -160,10 +174,11 @@ class ProximalGradient(Method):
         alpha = 0.0
         while True:
             gradient = Gradient(gradient.residual, self.scores(gradient.residual))
+            self._prox.set_signs(self._leading(gradient.score))
             alpha = self._prox.dual_norm(self._norms(gradient.score), alpha)
             goal = Goal(max(alpha, 1e3 * rounding) / self._slope_at_zero, LINEAR, _ORIGIN)
             if not self.expand(padded(coef, self.width), gradient, goal, 1e-10 * goal.alpha, 0.0).grew:
-                return alpha
+                return alpha, alpha
 
     def _find_candidates(self, residual: Floats, alpha: float, target: float) -> _Candidates:
         """Only a product whose score exceeds its own l1 weight can enter at this alpha."""
@@ -194,6 +209,8 @@ class ProximalGradient(Method):
         """The working set's coefficients after a gradient step, and the magnitudes of all candidates."""
         metric, size = candidates.prox.metric, len(self._store.keys)
         moved = coef + gradient.score / metric[:size].repeat(self._store.sizes)
+        if candidates.prox.limits is not None:
+            candidates.prox.set_signs(self._leading(moved))
         return moved, np.concatenate([self._norms(moved), candidates.score_norms / metric[size:]])
 
     def _residuals(
@@ -283,8 +300,8 @@ class ProximalGradient(Method):
         coef = at.coef.copy()
         steps, self._lipschitz = fista(
             prox.table, prox.state(tangent), store.start, metric, self._lipschitz, gram,
-            store.columns._replace(factors=singles), curvature, *store.ridge, coef, gradient.score,
-            goal.alpha, *goal.spline, accuracy, budget,
+            store.columns._replace(factors=singles), curvature, store.ridge(goal.alpha), store.original, coef,
+            gradient.score, goal.alpha, *goal.spline, accuracy, budget,
         )  # fmt: skip
         zero = prox.numerically_zero(
             self._tangent(coef, goal), self._norms(coef) * metric, 3 * accuracy / self._lipschitz

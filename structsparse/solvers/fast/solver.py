@@ -14,7 +14,7 @@ from ... import tuning
 from ...arrays import Floats, Ints, block_norms
 from ...kernels.linear import extrapolate
 from ...penalties.shape import slope_at_zero
-from ..certificate import certify, duality_gap, is_large, kkt_unit, objective_size
+from ..certificate import certify, duality_gap, is_large, objective_size, resolved_top
 from ..lla import fixed_point
 from ..problem import Problem
 from ..records import Certificate, Point, Solution
@@ -28,7 +28,7 @@ _JITTER = 1e-4  # relative. It parts terms that are tied, as a symmetry would le
 
 
 def method_for(problem: Problem) -> type[Method] | None:
-    return next((method for method in _METHODS if method.accepts(problem)), None)
+    return next((method for method in _METHODS if problem.loss.is_smooth and method.accepts(problem)), None)
 
 
 def _has_ties(point: Point) -> bool:
@@ -72,16 +72,16 @@ class FastSolver:
             problem.shape.spline is not None,
         )
         self._finite: set[int] = set()  # terms that are known not to separate the data
-        self._eta_unit, self._has_ridge = problem.unit, problem.ridge > 0
+        self._eta_unit, self._has_ridge = problem.unit, problem.has_ridge
         point, separating = null_fit(problem)
         goal = method.goal(0.0, None)
         at = self._evaluate(method.lay_out(point), goal)
-        gradient = self._differentiate(at)
+        gradient = self._differentiate(at, goal)
         self._score_rounding = 10 * problem.score_rounding(self._loss, at.eta)
         self._value_rounding = 1e-14 * at.loss
-        dual_norm = method.dual_norm(at.coef, gradient, self._score_rounding)
-        dual_norm, self._kkt_unit = kkt_unit(dual_norm, self._score_rounding / 10)
-        self.alpha_max = dual_norm / slope_at_zero(problem.shape)
+        top, unit = method.dual_norm(at.coef, gradient, self._score_rounding)
+        top, self._kkt_unit = resolved_top(top, unit, self._score_rounding / 10)
+        self.alpha_max = top / slope_at_zero(problem.shape)
         self.null = Solution(point, np.inf, Certificate(separating is None, 0.0, 0.0), at.loss, 0, separating)
         self._warm = _Warm(self.null, at, gradient, goal)
         self._trail: list[_Warm] = []  # the states before it, as far as they lie on one path
@@ -107,7 +107,7 @@ class FastSolver:
             at, gradient = self._extrapolated(self._restated(at, goal), goal)
         else:
             at, self._trail = self._restated(at, goal), []
-        if self.keeps_symmetry and not self._convex and _has_ties(previous.point):
+        if self.keeps_symmetry and not (self._convex or self.problem.bounds) and _has_ties(previous.point):
             at, gradient = (
                 self._evaluate(at.coef * (1 + _JITTER * np.cos(np.arange(len(at.coef)))), goal),
                 None,
@@ -121,7 +121,7 @@ class FastSolver:
         at, target = self._warm.at, self._target(alpha, tight=True)
         while True:
             at = self._restated(at, goal)
-            gradient = self._differentiate(at)
+            gradient = self._differentiate(at, goal)
             inside = self.method.stationarity(at.coef, gradient, goal, target)
             screened = self.method.expand(at.coef, gradient, goal, target, inside)
             # Outside the working set a residual is an upper bound, which admitting the term makes exact.
@@ -137,7 +137,7 @@ class FastSolver:
             self.method.goal(min(solution.alpha, self.alpha_max), None),
         )
         at = self._evaluate(coef, goal)
-        self._warm, self._trail = _Warm(solution, at, self._differentiate(at), goal), []
+        self._warm, self._trail = _Warm(solution, at, self._differentiate(at, goal), goal), []
 
     def _continue(self, at: Iterate, alpha: float, anchor: Point | None) -> Iterate:
         """Continuation: rough fits at alphas on the way down, for a method that needs them."""
@@ -236,7 +236,7 @@ class FastSolver:
         forcing = tuning.FORCING_QUADRATIC if self._loss.quadratic else tuning.FORCING
         estimate_above = 0.0 if rough else max(target, tuning.ESTIMATE_ABOVE * self._kkt_unit)
         while True:
-            gradient, known = known or self._differentiate(at), None
+            gradient, known = known or self._differentiate(at, goal), None
             worst = method.stationarity(at.coef, gradient, goal, target)
             if worst < 0.9 * best:
                 best, idle = worst, 0
@@ -281,7 +281,7 @@ class FastSolver:
         while True:
             trials = (
                 self._evaluate(coef, goal)
-                for coef in self.method.newton_trials(at, self._differentiate(at), goal)
+                for coef in self.method.newton_trials(at, self._differentiate(at, goal), goal)
             )
             new = next(
                 (trial for trial in trials if trial.objective <= at.objective + self._value_rounding), at
@@ -298,31 +298,43 @@ class FastSolver:
         eta = self.method.predictor(coef, base)
         loss = self._loss.value(eta)
         objective = loss + self.method.penalty(coef, goal)
-        return Iterate(coef, eta, loss, objective + self._ridge(coef) if self._has_ridge else objective, base)
+        return Iterate(
+            coef, eta, loss, objective + self._ridge(coef, goal) if self._has_ridge else objective, base
+        )
 
     def _restated(self, at: Iterate, goal: Goal) -> Iterate:
         """The same point for another goal or a larger working set."""
         coef = padded(at.coef, self.method.width)
         objective = at.loss + self.method.penalty(coef, goal)
         return Iterate(
-            coef, at.eta, at.loss, objective + self._ridge(coef) if self._has_ridge else objective, at.base
+            coef,
+            at.eta,
+            at.loss,
+            objective + self._ridge(coef, goal) if self._has_ridge else objective,
+            at.base,
         )
 
-    def _ridge(self, coef: Floats) -> float:
-        return float(self.method.ridge_gradient(padded(coef, self.method.width))[: len(coef)] @ coef) / 2
+    def _ridge(self, coef: Floats, goal: Goal) -> float:
+        return (
+            float(self.method.ridge_gradient(padded(coef, self.method.width), goal.alpha)[: len(coef)] @ coef)
+            / 2
+        )
 
-    def _differentiate(self, at: Iterate) -> Gradient:
+    def _differentiate(self, at: Iterate, goal: Goal) -> Gradient:
         residual = -self._loss.gradient(at.eta)
         score = self.method.scores(residual, at.base is None)
         if self._has_ridge:
-            score -= self.method.ridge_gradient(at.coef)
+            score -= self.method.ridge_gradient(at.coef, goal.alpha)
         return Gradient(residual, score)
 
     # Certificates
 
     def _gap(self, outcome: _Outcome, goal: Goal) -> float:
-        at, ridge = outcome.at, self._ridge(outcome.at.coef) if self._has_ridge else 0.0
-        alignment, size = outcome.gradient.score.dot(at.coef), objective_size(at.objective, self._eta_unit)
+        at, ridge = outcome.at, self._ridge(outcome.at.coef, goal) if self._has_ridge else 0.0
+        alignment, size = (
+            outcome.gradient.score.dot(at.coef) - outcome.screened.blocked,
+            objective_size(at.objective, self._eta_unit),
+        )
         penalty, infeasibility = (
             at.objective - at.loss - ridge,
             outcome.screened.infeasibility(self._score_rounding),

@@ -27,7 +27,7 @@ class ColumnStore:
 
     def __init__(self, problem: Problem) -> None:
         design, self._weights = problem.design, problem.loss.weights
-        self._design, self._structure, self._ridge = design, problem.structure, problem.ridge
+        self._problem, self._design, self._structure = problem, design, problem.structure
         self.keys, self.sizes = np.array([INTERCEPT]), design.start[1:2].copy()
         self.start, self.is_complete = starts_of(self.sizes), design.n_terms == 0
         # Factor 0 is a column of ones, the partner of the main effects.
@@ -38,8 +38,12 @@ class ColumnStore:
         self._terms = self.keys  # of which each block is a copy
         self._means = np.zeros(self.width)
         self.mean_squares = np.ones(1)  # of each block's columns
-        # Each column's ridge, and the first column of which it is a copy. Empty without a ridge.
-        self.ridge = np.zeros(self.width if problem.ridge else 0), first[: self.width if problem.ridge else 0]
+        # Each column's ridge, at alpha = 0 and for each unit of alpha, and the first column of which it is a
+        # copy. Both are empty without a ridge.
+        self._ridges, self.original = (
+            np.zeros((2, self.width * problem.has_ridge)),
+            first[: self.width * problem.has_ridge],
+        )
         self._gram, self._gram_width = np.empty((0, 0)), 0
 
     @property
@@ -69,11 +73,17 @@ class ColumnStore:
         )
         self._terms = np.concatenate([self._terms, self._design.layout(keys).ordered().keys])
         self.is_complete = int(np.count_nonzero(self._terms == self.keys)) > self._design.n_terms
-        if self._ridge:
+        if self._problem.has_ridge:
             pairs = self.columns.left * len(self.columns.factors) + self.columns.right
             _, first, copy_of = np.unique(pairs, return_index=True, return_inverse=True)
-            self.ridge = np.r_[self.ridge[0], self._ridge * self._design.ridge_weights(keys)], first[copy_of]
+            self._ridges, self.original = (
+                np.hstack([self._ridges, self._problem.ridge_weights(keys)]),
+                first[copy_of],
+            )
         return True
+
+    def ridge(self, alpha: float) -> Floats:
+        return self._ridges[0] + alpha * self._ridges[1] if len(self.original) else self._ridges[0]
 
     def check_room(self, added: int) -> None:
         """Every step of a fit forms all the columns, so there is a limit on them."""

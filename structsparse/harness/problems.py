@@ -1,0 +1,151 @@
+"""The seeded problems of the sweep: penalty x shape x correlation x scale x alpha."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from ..arrays import Floats
+from ..losses import Huber
+from ..models.base import SparseModel
+from ..models.estimators import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor
+from ..penalties import (
+    CAP,
+    Contiguous,
+    GroupLasso,
+    GroupLog,
+    GroupMCP,
+    GroupSCAD,
+    Hierarchical,
+    HierarchicalSCAD,
+    HierNet,
+    Nested,
+    OverlappingGroupLasso,
+    Pairwise,
+    SparseGroupLasso,
+)
+
+_WITH_Q: list[Callable[..., Any]] = [CAP, Pairwise, partial(Contiguous, 2), Nested]
+_FIVE = [HierNet(), *(make(q=q) for make in _WITH_Q for q in (1.5, 2, 3, np.inf))]
+_CONCAVE: list[Callable[..., Any]] = [GroupLasso, GroupSCAD, GroupMCP]
+_GROUPED = [kind() for kind in _CONCAVE]
+_FOLDED = [
+    HierarchicalSCAD(base) for base in (CAP(), HierNet(), Pairwise(), Contiguous(2), Nested(), CAP(np.inf))
+]
+# The suite "options" adds the other losses, row weights, blocks, free terms, squares, pairs and refitting.
+SUITES: dict[str, list] = {
+    "groups": _GROUPED,
+    "interactions": _FIVE,
+    "extensions": [HierNet(strong=False), *_FOLDED],
+    "options": [
+        *_GROUPED,
+        CAP(),
+        CAP(3),
+        HierNet(),
+        HierNet(strong=False),
+        Pairwise(),
+        Contiguous(3),
+        Nested(np.inf),
+        *_FOLDED[:2],
+    ],
+    # These too vary the loss and the options.
+    "sparse-group": [SparseGroupLasso(share) for share in (0.05, 0.5, 0.95, 0, 1)],
+    "overlapping": [OverlappingGroupLasso([[0]], q=q) for q in (2, 2, 3, np.inf)],  # `draw` makes the sets
+    "latent": [OverlappingGroupLasso([[0]], latent=True)],
+    "ridge": [GroupLasso(ridge_ratio=1), *(kind(ridge_ratio=r) for kind in _CONCAVE for r in (0.1, 0.6))],
+    "bounds": [*_GROUPED, GroupLasso(ridge_ratio=0.5), SparseGroupLasso(0.5), OverlappingGroupLasso([[0]])],
+    "functions": [GroupLog(), Hierarchical(CAP(), GroupLog()), Hierarchical(HierNet(), GroupMCP())],
+}
+
+
+def draw(
+    suite: str, seed: int, number: int
+) -> tuple[SparseModel, Floats, Floats, dict[str, Any], dict[str, Any]]:
+    """A model with its alpha, X, y, the further arguments of `fit`, and a description."""
+    rng = np.random.default_rng([seed, place := list(SUITES).index(suite), number])
+    varied = place >= list(SUITES).index("options")
+
+    def pick(*choices: Any) -> Any:
+        return choices[rng.integers(len(choices))]
+
+    penalty = SUITES[suite][number % len(SUITES[suite])]
+    grouped = not penalty.has_products
+    family = (
+        pick("gaussian", "logistic", "poisson", *["huber"] * (suite != "options")) if varied else "gaussian"
+    )
+    continuous = family in ("gaussian", "huber")
+    n, p = pick((100, 6), (60, 15), (40, 40)) if grouped else pick((200, 4), (60, 7), (30, 10))
+    n *= 1 if continuous else 4
+    sizes = rng.integers(1, 5 if grouped else 3 if varied else 2, p)
+    groups, rho = rng.permutation(np.repeat(np.arange(p), sizes)), pick(0.0, 0.5, 0.9)
+    X = np.sqrt(1 - rho) * rng.standard_normal((n, len(groups))) + np.sqrt(rho) * rng.standard_normal((n, 1))
+    signal = X[:, groups < 3] @ rng.normal(0, 1, sizes[:3].sum())
+    if not grouped:
+        signal += X[:, groups == 0][:, 0] * (X[:, groups == 1][:, 0] - X[:, groups == 3][:, 0])
+    signal /= signal.std()
+    scale = pick(1e-6, 1.0, 1e6) if continuous else 1.0
+    y = scale * (1 + signal + 0.5 * rng.standard_normal(n))
+    if not continuous:
+        y = rng.binomial(1, expit(signal)) if family == "logistic" else rng.poisson(np.exp(np.tanh(signal)))
+    X = X * rng.uniform(0.5, 2, len(groups)) + rng.uniform(-0.5, 0.5, len(groups))
+    options: dict[str, Any] = {
+        "standardize": pick("group", "column", False) if grouped else pick(True, True, False)
+    }
+    if isinstance(penalty, GroupSCAD | GroupMCP | GroupLog | Hierarchical):
+        options["lla_steps"] = pick(None, None, 2)
+    extras: dict[str, Any] = {}
+    if varied:
+        options |= {
+            "group_weights": pick(None, {0: 0, 2: 0.5}),
+            "refit": pick(False, False, True),
+            "fit_intercept": pick(True, True, False),
+        }
+        extras = {
+            "sample_weight": pick(None, rng.integers(0, 4, n)),
+            "offset": pick(None, scale * rng.normal(0, 0.3, n)),
+        }
+        if not grouped:
+            options |= {
+                "pairs": pick(None, None, [0, (1, 3)]),
+                "squares": penalty.hierarchy != "none" and pick(False, True),
+            }
+    if suite == "bounds":
+        limits = (0, None), (None, 0), (-0.1 * scale, 0.2 * scale)
+        options |= {
+            "bounds": pick(*limits, {0: pick(*limits), 2: pick(*limits)}),
+            "group_weights": pick(None, {1: np.inf, 2: 0.5}),
+            "refit": False,
+        }
+    if isinstance(penalty, OverlappingGroupLasso):
+        penalty = OverlappingGroupLasso(_sets(rng, len(groups)), penalty.latent, penalty.q)
+    else:
+        options["groups"] = groups
+    if family == "logistic":
+        model: SparseModel = (GroupClassifier if grouped else InteractionClassifier)(penalty, **options)
+    else:
+        model = (GroupRegressor if grouped else InteractionRegressor)(
+            penalty, family=Huber(0.7 * scale) if family == "huber" else family, **options
+        )
+    share = pick(0.9, 0.5, 0.2, 0.1)
+    model.set_params(alphas=1).set_params(alpha=share * model.path(X, y, **extras).alphas[0])
+    shown = {name: value for name, value in options.items() if value is not None and name != "groups"} | {
+        name: True for name, value in extras.items() if value is not None
+    }
+    about = {
+        "penalty": repr(SUITES[suite][number % len(SUITES[suite])]).replace("sets=[[0]]", "sets"),
+        "family": family,
+        "n": n,
+        "p": p,
+        "correlation": rho,
+        "scale": scale,
+    }
+    return model, X, y, extras, about | {"alpha_share": share, "options": str(shown)}
+
+
+def _sets(rng: np.random.Generator, width: int) -> list[list[int]]:
+    """At random, or the nodes of a tree. Some columns are in none."""
+    if rng.random() < 0.7:
+        return [rng.choice(width, rng.integers(2, 6), replace=False).tolist() for _ in range(2 + width // 3)]
+    return [part.tolist() for count in (1, 2, 4) for part in np.array_split(np.arange(width - 1), count)]
