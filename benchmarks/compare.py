@@ -8,7 +8,7 @@ import sys
 from functools import partial
 
 from . import peers, report, workloads
-from .jobs import cv, interactions, lasso, scad, startup
+from .jobs import cv, interactions, lasso, scad, startup, structured
 from .runner import Runner
 
 JOBS = {
@@ -18,6 +18,7 @@ JOBS = {
     "logistic": partial(lasso.run, family="binomial"),
     "poisson": partial(lasso.run, family="poisson"),
     "interactions": interactions.run,
+    "structured": structured.run,
     "startup": startup.run,
 }
 
@@ -33,7 +34,7 @@ def main() -> int:
         "--reuse", action="store_true", help="take peers' answers and times from earlier runs"
     )
     args = parser.parse_args()
-    names = [*workloads.GROUPED, *workloads.INTERACTIONS]
+    names = [*workloads.GROUPED, *workloads.INTERACTIONS, *workloads.STRUCTURED]
     for given, known in (args.jobs, JOBS), (args.workloads or [], names):
         if unknown := set(given) - set(known):
             parser.error(f"unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(known)}.")

@@ -34,4 +34,6 @@ def tiny(data: Data) -> Data:
     order = "F" if data["X"].flags.f_contiguous else "C"
     parts = {"y": rows, "folds": rows, "groups": columns, "alphas": slice(30)}
     corner = {name: data[name][part] for name, part in parts.items() if name in data}
+    if "members" in data:
+        corner["members"] = np.array([[0, 1, 2, 3, 4, 5], [4, 5, 6, 7, 8, 9]])
     return corner | {"X": data["X"][rows, columns].copy(order=order)}

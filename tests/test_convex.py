@@ -145,6 +145,25 @@ def test_any_scale_of_y(scale, data):
         assert model.certificate_.converged and verify(model, X, scale * y).passed
 
 
+def test_a_penalty_that_is_constant_where_it_is_feasible(data):
+    options = {"penalty": cp.norm1, "constraints": lambda b: [b >= 0, cp.sum(b) == 1]}
+    model = ConvexRegressor(**options, alphas=4).fit(*data)
+    np.testing.assert_allclose(model.coef_, plain(*data, 0, **options), atol=1e-6)
+    assert verify(model, *data).passed
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty": lambda b: cp.dotsort(cp.abs(b), np.linspace(2, 1, 8))},
+        {"loss": lambda y, eta: cp.mean(cp.huber(y - eta))},
+    ],
+)
+def test_more_columns_than_rows(options, data):
+    X, y = (each[:6] for each in data)
+    assert verify(ConvexRegressor(**options, alphas=6, cv=3).fit(X, y), X, y).passed
+
+
 def test_known_problems(data):
     X, y = data
     ridge = ConvexRegressor(cp.sum_squares, alpha=0.5).fit(X, y)

@@ -23,3 +23,22 @@ def path(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, family:
             progress_bar=False,
         )
     return {"alphas": state.lmdas, **design.restore(state.betas.toarray(), state.intercepts)}
+
+
+def latent(clock: Clock, X: Array, y: Array, members: Array, alphas: Array) -> Answer:
+    sets, mean = [row[row >= 0] for row in members], X.mean(0)
+    bases, factors = zip(*(np.linalg.qr(X[:, each] - mean[each]) for each in sets))
+    Q, starts = np.asfortranarray(np.hstack(bases) * np.sqrt(len(y))), np.cumsum([0, *map(len, sets)])
+    with clock:
+        state = adelie.grpnet(
+            Q,
+            adelie.glm.gaussian(y),
+            groups=starts[:-1],
+            lmda_path=alphas,
+            early_exit=False,
+            progress_bar=False,
+        )
+    shares, coefs = state.betas.toarray() * np.sqrt(len(y)), np.zeros((len(state.lmdas), X.shape[1]))
+    for each, factor, start in zip(sets, factors, starts):
+        coefs[:, each] += np.linalg.solve(factor, shares[:, start : start + len(each)].T).T
+    return {"alphas": state.lmdas, "coefs": coefs, "intercepts": state.intercepts - coefs @ mean}

@@ -12,7 +12,7 @@ from structsparse import GroupRegressor, InteractionRegressor, penalties
 from . import Answer, Array, Clock, pack
 
 
-def path(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, penalty: str, family: str) -> Answer:
+def path(clock: Clock, X: Array, y: Array, groups: Any, alphas: Array, penalty: Any, family: str) -> Answer:
     if family == "binomial":
         from structsparse import GroupClassifier as estimator
     else:
@@ -20,6 +20,15 @@ def path(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, penalty
     with clock:
         fit = estimator(penalty, groups=groups, alphas=alphas).path(X, y)
     return {"alphas": fit.alphas, "coefs": fit.coefs, "intercepts": fit.intercepts}
+
+
+def sparse_group(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, l1_ratio: float) -> Answer:
+    return path(clock, X, y, groups, alphas, penalties.SparseGroupLasso(l1_ratio), "gaussian")
+
+
+def latent(clock: Clock, X: Array, y: Array, members: Array, alphas: Array) -> Answer:
+    penalty = penalties.OverlappingGroupLasso([row[row >= 0] for row in members], latent=True)
+    return path(clock, X, y, None, alphas, penalty, "gaussian")
 
 
 def cv(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, folds: Array, n_jobs: int) -> Answer:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from .. import problems
-from ..report import OBJECTIVE, Table
+from ..report import Table
 from ..runner import Runner
 from . import add_paths
 
@@ -27,5 +27,5 @@ def run(runner: Runner) -> Table:
     if finished := [row for row in table.rows if not row.bound]:
         worst = max(finished, key=lambda row: row.difference)
         reached = f"{worst.difference:.1e} against {worst.peer} on {worst.workload}"
-        table.verdict("Mean objective no worse on each path", reached, worst.difference <= OBJECTIVE)
+        table.verdict("Mean objective within 0.1% on each path", reached, worst.difference <= 1e-3)
     return table

@@ -51,15 +51,17 @@ class Scaling:
     @cached_property
     def to_original(self) -> sparse.csr_array:
         """standardised coefficients @ to_original = coefficients of the centred columns."""
-        entries = []
+        ranks, widths = np.diff(self.start), np.zeros(len(self.start) - 1, dtype=np.int64)
+        for variables, columns, _, _ in self.chunks:
+            widths[variables + 1] = columns.shape[1]
+        ends = starts_of(widths.repeat(ranks))
+        values, old = np.empty(ends[-1]), np.empty(ends[-1], dtype=np.int64)
         for variables, columns, transform, _ in self.chunks:
-            first = self.start[variables + 1]
-            variable, new = spans(first, np.diff(self.start)[variables + 1])
-            values = transform[variable, new - first[variable]]
-            entries.append((values.ravel(), np.repeat(new, columns.shape[1]), columns[variable].ravel()))
-        values, new, old = (np.concatenate(part) for part in zip(*entries))
-        order, ends = np.argsort(new, kind="stable"), starts_of(np.bincount(new, minlength=self.start[-1]))
-        return sparse.csr_array((values[order], old[order], ends), shape=(self.start[-1], len(self.center)))
+            kept = np.arange(transform.shape[1]) < ranks[variables + 1, None]
+            rows = (self.start[variables + 1, None] + np.arange(transform.shape[1]))[kept]
+            places = ends[rows, None] + np.arange(columns.shape[1])
+            values[places], old[places] = transform[kept], columns.repeat(ranks[variables + 1], axis=0)
+        return sparse.csr_array((values, old, ends), shape=(self.start[-1], len(self.center)))
 
     def restore(self, standardised: Floats) -> Floats:
         """The matrix that these standardised columns stand for. They come without the intercept's."""

@@ -122,6 +122,7 @@ def _best_intercept(problem: Problem, eta: Floats) -> float:
             loss.expression(eta + middle + shift),
             cp.Constant(0.0),
             [],
+            shift,
             reach,
             loss.null_curvature() * reach**2,
         ).solve(0.0, 1e-9, refined=True)

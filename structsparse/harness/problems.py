@@ -111,6 +111,8 @@ def draw(
                 "pairs": pick(None, None, [0, (1, 3)]),
                 "squares": penalty.hierarchy != "none" and pick(False, True),
             }
+    if suite == "ridge" and penalty.ridge_ratio == 1:  # it selects all terms, which may separate the data
+        options["refit"] = False
     if suite == "bounds":
         limits = (0, None), (None, 0), (-0.1 * scale, 0.2 * scale)
         options |= {

@@ -104,7 +104,10 @@ def judge(
         if problem.loss.is_smooth:  # any other may have minimisers that fit differently
             figures["fitted values are off by"] = apart.fitted, tolerance
         if refitted is not None and len(point.terms):
-            figures["the refit is off by"] = _refit_distance(solver, point, refitted), tolerance
+            figures["the refit is off by"] = (
+                _refit_distance(solver, point, refitted, prepared.partition.columns is not None),
+                tolerance,
+            )
     except TooLargeError:
         evidence = evidence._replace(
             scope="nothing: the selected terms alone are past the conic solver's limit"
@@ -150,8 +153,9 @@ def _scope(solver: ReferenceSolver) -> str:
     )
 
 
-def _refit_distance(solver: ReferenceSolver, point: Point, refitted: Point) -> float:
-    if not np.isin(refitted.terms, point.terms).all():
+def _refit_distance(solver: ReferenceSolver, point: Point, refitted: Point, is_latent: bool) -> float:
+    """A latent refit may be split between other sets than the penalised fit, so its values alone count."""
+    if not (is_latent or np.isin(refitted.terms, point.terms).all()):
         return np.inf
     return fitted_distance(solver.problem, refitted, ConicProgram(solver.problem, point.terms).unpenalised())
 

@@ -15,7 +15,7 @@ _EBIC_GAMMA = 1.0
 _TIE = 1e-6  # errors within this share of each other count as equal
 _SATURATED, _SATURATED_WITH_PRODUCTS = 1e-3, 0.2
 _FLAT_ALPHAS, _FLAT_GAIN = 4, 1e-3  # a crowded path ends once so many alphas gain less than this share
-_TURN_RATIO, _TURN_ALPHAS, _TURN_RISE = 0.6, 3, 0.02  # see `_has_turned_up`
+_TURN_RATIO, _FAR_RATIO, _TURN_ALPHAS, _TURN_RISE = 0.6, 0.2, 3, 0.02  # see `_has_turned_up`
 
 
 def best_index(errors: Floats, standard_errors: Floats | None = None) -> int:
@@ -40,10 +40,13 @@ def _has_turned_up(alphas: Floats, fold_errors: Floats) -> bool:
         return False
     # Differences within a fold: most of the spread between folds is common to all alphas.
     rises = fold_errors[:, -_TURN_ALPHAS:] - fold_errors[:, [best]]
-    clear = 2 * rises.std(axis=0, ddof=1) / np.sqrt(len(rises)) + _TURN_RISE * abs(
-        fold_errors[:, best].mean()
-    )
-    return bool((rises.mean(axis=0) > clear).all() and rises[:, -1].mean() > rises[:, 0].mean())
+    least, mean = _TURN_RISE * abs(fold_errors[:, best].mean()), rises.mean(axis=0)
+    clear = mean > least + 2 * rises.std(axis=0, ddof=1) / np.sqrt(len(rises))
+    if (
+        alphas[-1] < _FAR_RATIO * alphas[best]
+    ):  # one fold that rises far more than the rest hides a clear rise
+        clear |= np.minimum(mean, np.median(rises, axis=0)) > least
+    return bool(clear.all() and mean[-1] > mean[0])
 
 
 def degrees_of_freedom(problem: Problem, solution: Solution) -> int:

@@ -156,7 +156,7 @@ class GeneralSolver:
         loss = program.loss_expression(self._z, self._level) + extra + _squares(fixed, self._coef)
         charge = penalty.scaled(self._coef, np.ones(penalty.width), slopes) + _squares(growing, self._coef)
         return ParametricProgram(
-            loss, charge, self._constraints, program.unit, self._curvature * program.unit**2
+            loss, charge, self._constraints, self._z, program.unit, self._curvature * program.unit**2
         )
 
     def _minimise(self, alpha: float, anchor: Point, refined: bool) -> tuple[Point, Answer]:

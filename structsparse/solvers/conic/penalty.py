@@ -58,7 +58,7 @@ class ConicPenalty:
         )
         size = 1 if self.problem.structure.is_norm else float(np.abs(coef).max()) or 1.0
         try:
-            ParametricProgram(cp.Constant(0.0), cost, linked, size, size).solve(1.0, 1e-9, refined=True)
+            ParametricProgram(cp.Constant(0.0), cost, linked, None, size, size).solve(1.0, 1e-9, refined=True)
         except ValueError:
             return False
         return True

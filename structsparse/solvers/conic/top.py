@@ -30,9 +30,11 @@ def top_of_path(solve: Callable[[float], tuple[float, float]], guess: float, siz
     for _ in range(_MOST_STEPS):
         alphas.append(_STEP * alphas[-1])
         rise = loss(alphas[-1]) - least
-        if rise > 1e-9 * size and loss(alphas[-1]) - loss(alphas[-2]) <= _SETTLED * rise:
+        # A penalty that cannot fall to zero, such as an l1 norm on the simplex, in the end drowns the loss.
+        noise = 1e-9 * (size + 10 * alphas[-1] * abs(known[alphas[-1]][1]))
+        if noise > 1e-4 * size or (rise > noise and loss(alphas[-1]) - loss(alphas[-2]) <= _SETTLED * rise):
             break
-    if not rise > 1e-9 * size:
+    if not rise > noise:
         return 0.0
     last_loss, last_penalty = known[alphas[-1]]
     high = low = alphas[-1]
