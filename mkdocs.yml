@@ -16,6 +16,7 @@ nav:
       - alpha.md
       - choosing.md
       - output.md
+      - your-own-problem.md
       - verification.md
       - command-line.md
       - peers.md

@@ -16,7 +16,18 @@ from structsparse.cli import arguments, main, messages
 from structsparse.harness.problems import SUITES
 from structsparse.harness.sweep import sweep
 from structsparse.models.criteria import RULES
-from structsparse.penalties import CAP, Contiguous, HierarchicalSCAD, HierNet, Nested, Pairwise
+from structsparse.penalties import (
+    CAP,
+    Contiguous,
+    GroupLasso,
+    GroupLog,
+    HierarchicalSCAD,
+    HierNet,
+    Nested,
+    OverlappingGroupLasso,
+    Pairwise,
+    SparseGroupLasso,
+)
 
 pytestmark = pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
 
@@ -451,3 +462,24 @@ def test_a_stabilised_fit_verifies_with_the_flags_that_it_prints(tmp_path, capsy
     shared += ["--alpha", printed["alpha"].split(",")[0]]
     assert main(["verify", *shared, *printed["stabilised"].split()]) == 0
     assert main(["verify", *shared]) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--penalty sparse-group --l1-ratio 0.5", {"penalty": SparseGroupLasso(0.5)}),
+        ("--penalty overlapping --set a b --set A", {"penalty": OverlappingGroupLasso([["a", "b"], ["a"]])}),
+        (
+            "--penalty overlapping --latent --set a b --set b g",
+            {"penalty": OverlappingGroupLasso([["a", "b"], ["b", "g"]], True)},
+        ),
+        ("--penalty lasso --ridge-ratio 0.5", {"penalty": GroupLasso(ridge_ratio=0.5)}),
+        ("--penalty log --a 2", {"penalty": GroupLog(2)}),
+        ("--bounds *=-0.1:0.2 b=:0", {"bounds": {"a": (-0.1, 0.2), "g": (-0.1, 0.2), "b": (None, 0)}}),
+    ],
+)
+def test_ready_made_penalties(run, data, flags, options):
+    run(f"{FIT} {flags} --alpha 0.1 --coefficients c.csv")
+    model = GroupRegressor(alpha=0.1, **options).fit(data[["a", "b", "g"]], data.y)
+    assert_allclose(coefficients(), [model.intercept_, *model.coef_], atol=1e-8)
+    run(f"verify data.csv --target y {flags} --alpha 0.1 --coefficients c.csv")

@@ -3,14 +3,14 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from scipy.linalg import hadamard
 from sklearn.isotonic import isotonic_regression
 from sklearn.linear_model import QuantileRegressor, Ridge
 from sklearn.model_selection import KFold
 
 from structsparse import ConvexClassifier, ConvexRegressor, GroupRegressor, verify
 
-H = hadamard(8)[:, 1:].astype(float)
+# Plain CVXPY often stops just short of the tolerance that `plain` asks for.
+pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate:UserWarning:test_convex")
 
 
 def squares(y, eta):

@@ -12,7 +12,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor, verify
+from structsparse import (
+    ConvexClassifier,
+    ConvexRegressor,
+    GroupClassifier,
+    GroupRegressor,
+    InteractionClassifier,
+    InteractionRegressor,
+    verify,
+)
 from structsparse.penalties import CAP, GroupSCAD, Pairwise
 
 ESTIMATORS = [GroupRegressor, GroupClassifier, InteractionRegressor, InteractionClassifier]
@@ -20,7 +28,7 @@ regressors = pytest.mark.parametrize("estimator", [GroupRegressor, InteractionRe
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("estimator", [*ESTIMATORS, ConvexRegressor, ConvexClassifier])
 def test_scikit_learn_checks(estimator):
     check_estimator(estimator(alphas=8))
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -24,8 +25,8 @@ CONVEX = [HierNet(), HierNet(strong=False)] + [
 ]
 
 
-def test_published_values(shared):
-    expected = json.loads((shared / "expected" / "penalty-values.json").read_text())
+def test_published_values():
+    expected = json.loads((Path(__file__).parent / "expected" / "penalty-values.json").read_text())
     main, products = np.array(expected["main"]), np.array(expected["interactions"])
     for case in expected["cases"]:
         penalty = getattr(penalties, case["penalty"])(**case["options"])

@@ -5,11 +5,13 @@ from typing import Any
 
 import structsparse
 from structsparse import losses, penalties, plots, theory
-from structsparse.harness import Report
+from structsparse.harness import PathReport, Report, SolverCheck, check_solver
 from structsparse.models.base import SparseModel
 from structsparse.models.paths import Path
 from structsparse.models.responses import Classifier, Regressor
 from structsparse.solvers.records import Certificate
+
+_RECORDS = [Certificate, Path, Report, PathReport, SolverCheck]
 
 
 def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
@@ -21,7 +23,8 @@ def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
         "Shared by the estimators": [SparseModel, *methods],
         "Regressors": [Regressor.predict, Regressor.score],
         "Classifiers": [Classifier.predict, Classifier.predict_proba, Classifier.decision_function],
-        "Records": [Certificate, Path, Report],
+        "structsparse.harness": [check_solver],
+        "Records": _RECORDS,
         **{module.__name__: _public(module) for module in (losses, penalties, plots, theory)},
     }
     return "\n\n".join(
@@ -37,7 +40,7 @@ def _public(module: Any) -> list:
 
 
 def _entry(item: Any) -> str:
-    if item in (Certificate, Path, Report):  # their fields are explained in the source
+    if item in _RECORDS:  # their fields are explained in the source
         return f"### {item.__name__}\n\n```\n{inspect.getsource(item).split('    def ')[0].strip()}\n```"
     parameters = [each.replace(annotation=each.empty) for each in inspect.signature(item).parameters.values()]
     call = inspect.Signature([each for each in parameters if each.name != "self"])

@@ -23,7 +23,7 @@ PENALTY_CLASSES = {
 RULES = ("cv", "cv-1se", "bic", "ebic", "aic")
 SUITES = (
     "groups", "interactions", "extensions", "options",
-    "sparse-group", "overlapping", "latent", "ridge", "bounds", "functions",
+    "sparse-group", "overlapping", "latent", "ridge", "bounds", "functions", "paths",
 )  # fmt: skip
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 

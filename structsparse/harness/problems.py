@@ -57,6 +57,7 @@ SUITES: dict[str, list] = {
     "ridge": [GroupLasso(ridge_ratio=1), *(kind(ridge_ratio=r) for kind in _CONCAVE for r in (0.1, 0.6))],
     "bounds": [*_GROUPED, GroupLasso(ridge_ratio=0.5), SparseGroupLasso(0.5), OverlappingGroupLasso([[0]])],
     "functions": [GroupLog(), Hierarchical(CAP(), GroupLog()), Hierarchical(HierNet(), GroupMCP())],
+    "paths": [*_GROUPED, SparseGroupLasso(0.5), CAP(), HierNet(), HierNet(strong=False)],
 }
 
 
@@ -77,6 +78,8 @@ def draw(
     )
     continuous = family in ("gaussian", "huber")
     n, p = pick((100, 6), (60, 15), (40, 40)) if grouped else pick((200, 4), (60, 7), (30, 10))
+    if suite == "paths":  # each takes some twenty conic solves
+        n, p = (30, 6) if grouped else (25, 4)
     n *= 1 if continuous else 4
     sizes = rng.integers(1, 5 if grouped else 3 if varied else 2, p)
     groups, rho = rng.permutation(np.repeat(np.arange(p), sizes)), pick(0.0, 0.5, 0.9)
@@ -132,6 +135,14 @@ def draw(
         )
     share = pick(0.9, 0.5, 0.2, 0.1)
     model.set_params(alphas=1).set_params(alpha=share * model.path(X, y, **extras).alphas[0])
+    if suite == "paths":
+        model.set_params(
+            alpha="cv",
+            cv=2,
+            alphas=np.geomspace(model.alpha / share, 0.2 * model.alpha / share, 5),
+            lla_steps=None,
+            refit=False,
+        )
     shown = {name: value for name, value in options.items() if value is not None and name != "groups"} | {
         name: True for name, value in extras.items() if value is not None
     }
@@ -150,4 +161,5 @@ def _sets(rng: np.random.Generator, width: int) -> list[list[int]]:
     """At random, or the nodes of a tree. Some columns are in none."""
     if rng.random() < 0.7:
         return [rng.choice(width, rng.integers(2, 6), replace=False).tolist() for _ in range(2 + width // 3)]
-    return [part.tolist() for count in (1, 2, 4) for part in np.array_split(np.arange(width - 1), count)]
+    nodes = (part.tolist() for count in (4, 2, 1) for part in np.array_split(np.arange(width - 1), count))
+    return [[0], *nodes]  # the first set may be unpenalised, and a large one would separate the data

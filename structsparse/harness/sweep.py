@@ -3,12 +3,16 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
+from ..arrays import Floats
 from ..errors import ConicError
+from ..penalties import GroupMCP, GroupSCAD
 from .problems import draw
 from .verify import verify
 
@@ -52,4 +56,18 @@ def _row(suite: str, seed: int, number: int) -> dict[str, Any]:
         if name not in ("reference", "terms", "optimal_for")
     }
     agreed = report.passed and report.same_support is not False and model.certificate_.converged
+    if agreed and isinstance(model.alpha, str) and (fault := _fault_of_path(model, X, y, extras)):
+        agreed, figures = False, figures | {"verdict": "not optimal", "reason": fault}
     return row | {"selected": len(model.selected_), "agreed": agreed, **figures}
+
+
+def _fault_of_path(model: Any, X: Floats, y: Floats, extras: dict[str, Any]) -> str | None:
+    """Every fit must pass. The folds of a convex problem must give the conic solver's validation errors."""
+    for report in verify(model, X, y, path=model.path_, **extras):
+        if not report.passed:
+            return f"At alpha={report.alpha:.4g}: {report.reason}"
+    if isinstance(model.penalty, GroupSCAD | GroupMCP):
+        return None
+    errors = clone(model).set_params(solver="conic").fit(X, y, **extras).path_.errors
+    apart = np.abs(model.path_.errors / errors - 1).max()
+    return None if apart <= 1e-4 else f"The validation errors are off by {apart:.1e}."

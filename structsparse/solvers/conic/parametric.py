@@ -65,6 +65,7 @@ class ParametricProgram:
         self._data = data | {"A": sparse.csc_array(A), "b": data["b"] / rows}
         self._size, self._value, self._first_value, self._least_value = 1.0, value, value, 1e-8 * value
 
+    @np.errstate(over="ignore", invalid="ignore")  # a failed attempt shows in its errors
     def solve(self, alpha: float, tol: float, refined: bool) -> Answer:
         """Set the variables to a minimiser. `refined` goes on from Clarabel's answer to rounding error."""
         best: tuple[Answer, Any, Floats] | None = None

@@ -1,0 +1,44 @@
+"""How much work the fast solver does on seeded paths, so that a slowdown fails without a clock."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from benchmarks import workloads
+from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor
+from structsparse.penalties import SparseGroupLasso
+from structsparse.solvers.fast.block_descent import BlockDescent
+from structsparse.solvers.fast.proximal_gradient import ProximalGradient
+
+X, y, groups = workloads.blocks(0, 150, 100, 4, 0.5, active=5)
+PRODUCTS = workloads.interactions(0, 200, 30)
+OPTIONS = {"alphas": 40, "alpha_min_ratio": 0.1}
+# The model, its data, and a fifth more than the passes and screens that it takes.
+CASES = {
+    "lasso": (GroupRegressor("lasso", groups=groups, **OPTIONS), (X, y), 280, 50),
+    "scad": (GroupRegressor("scad", groups=groups, **OPTIONS), (X, y), 310, 50),
+    "logistic": (GroupClassifier("lasso", groups=groups, **OPTIONS), (X, y > np.median(y)), 480, 50),
+    "sparse group": (GroupRegressor(SparseGroupLasso(0.5), groups=groups, **OPTIONS), (X, y), 765, 50),
+    "cap": (InteractionRegressor("cap", **OPTIONS), PRODUCTS, 890, 50),
+    "hiernet": (InteractionRegressor("hiernet", **OPTIONS), PRODUCTS, 835, 50),
+}
+
+
+@pytest.mark.parametrize(("model", "data", "passes", "screens"), CASES.values(), ids=CASES)
+def test_passes_and_screens(model, data, passes, screens, monkeypatch):
+    work = Counter()
+
+    def counted(call, name, amount):
+        def wrapper(*arguments):
+            result = call(*arguments)
+            work[name] += amount(result)
+            return result
+
+        return wrapper
+
+    for method in BlockDescent, ProximalGradient:
+        monkeypatch.setattr(method, "descend", counted(method.descend, "passes", lambda done: done.passes))
+        monkeypatch.setattr(method, "expand", counted(method.expand, "screens", lambda _: 1))
+    assert all(certificate.converged for certificate in model.path(*data).certificates)
+    assert 0 < work["passes"] <= passes and 0 < work["screens"] <= screens, dict(work)
