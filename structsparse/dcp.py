@@ -3,6 +3,7 @@
 from typing import Any
 
 import cvxpy as cp
+from cvxpy.reductions.eval_params import replace_params_with_consts
 from cvxpy.transforms import indicator
 
 
@@ -14,6 +15,7 @@ def convex_scalar(value: Any, subject: str) -> cp.Expression:
     if not (isinstance(value, cp.Expression) and value.is_scalar()):
         got = f"one of shape {value.shape}" if isinstance(value, cp.Expression) else type(value).__name__
         raise ValueError(f"{subject} must return a convex scalar CVXPY expression, not {got}.")
+    value = replace_params_with_consts(value)  # alpha must be the only parameter
     if not value.is_convex():
         raise ValueError(
             f"{subject} is not convex by CVXPY's rules, which find it {value.curvature.lower()}. "

@@ -190,6 +190,14 @@ def test_cross_validation_does_not_depend_on_the_solver(data):
         np.testing.assert_allclose(model.coef_, lasso.coef_, atol=1e-4)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_parameter_of_the_users_and_parallel_folds(data):
+    weight = cp.Parameter(nonneg=True, value=2.0)
+    serial = ConvexRegressor(lambda b: 2 * fused(b), alphas=8, cv=2).fit(*data)
+    parallel = ConvexRegressor(lambda b: weight * fused(b), alphas=8, cv=2, n_jobs=2).fit(*data)
+    np.testing.assert_allclose(parallel.path_.errors, serial.path_.errors, rtol=1e-5)
+
+
 def test_verify_catches_a_wrong_translation(data, monkeypatch):
     from structsparse.penalties import translation
 

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from .. import tuning
@@ -56,8 +57,12 @@ class CrossValidation:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
         self._threads = solver_name(solver.problem, spec.settings.solver) == "fast"  # CVXPY holds the GIL
         small = solver.problem.design.columns.size * len(self.folds) <= tuning.KEPT_ENTRIES
+        # A compiled conic program cannot travel between processes.
+        stays_warm = small and (self._threads or effective_n_jobs(search.n_jobs) == 1)
         spec = replace(spec, settings=spec.settings._replace(exact_zeros=spec.settings.refit))
-        self._task = _Task(spec, sample, search.scorer, Condenser.of(sample, prepared, solver), n_fits, small)
+        self._task = _Task(
+            spec, sample, search.scorer, Condenser.of(sample, prepared, solver), n_fits, stays_warm
+        )
 
     @property
     def shares_the_design(self) -> bool:
