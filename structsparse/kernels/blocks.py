@@ -2,7 +2,7 @@
 
 `descend` minimises, over the working set and with d = b - origin,
 
-    d' (H + diag(ridge)) d / 2 - score' d + sum over g of p(||b_g||; level[g]).
+    d' (H + diag(ridge)) d / 2 - score' d + sum over g of p(||b_g||; level[g]) + l1 @ |b|.
 
 The score is exact and H is applied in single precision, so rounding scales with the step d and not with b.
 """
@@ -62,6 +62,7 @@ def descend(
     origin: Floats,
     ridge: Floats,
     faces: Faces | None,
+    l1: Floats | None,
     level: Floats,
     knee: float,
     concavity: float,
@@ -71,7 +72,7 @@ def descend(
     """Sweep until no block moves by more than the tolerance, in units of the score. Counts the sweeps.
 
     The first six arguments are a `Hessian`. `coef` starts as a copy of `origin`, and is updated. Both,
-    `score` and `ridge` are (width,). Without `faces`, Numba compiles none of the code for bounds.
+    `score`, `ridge` and `l1` are (width,). Numba compiles no code for `faces` or `l1` if it is None.
     """
     n, width, widest, norms = columns.shape[1], 0, 0, np.zeros(len(level))
     for g in working_set:
@@ -118,6 +119,9 @@ def descend(
             for i in range(size):
                 diagonal[i] = most if bounded else diagonal[i]
                 target[i] += diagonal[i] * coef[first + i]
+            if l1 is not None:
+                for i in range(size):
+                    target[i] -= min(max(target[i], -l1[first + i]), l1[first + i])
             if not bounded:
                 norms[g] = shrink_block(target, diagonal, size, t, level[g], knee, concavity)
             elif faces is not None:
@@ -173,15 +177,20 @@ def descend(
                 aligned = 0.0
                 for i in range(size):
                     aligned += proposal[at + i] * coef[first + i]
-                stops = aligned < 0 and level[g] > 0  # at the kink at zero
+                stops, corrected = aligned < 0 and level[g] > 0, afresh  # at the kink at zero
                 for i in range(size):
                     overshoot = proposal[at + i] * stops
+                    if l1 is not None:
+                        if l1[first + i] > 0 and proposal[at + i] * coef[first + i] <= 0:
+                            overshoot = proposal[at + i]
+                        change += l1[first + i] * (abs(proposal[at + i] - overshoot) - abs(coef[first + i]))
+                    corrected |= overshoot != 0
                     proposal[at + i] -= overshoot
                     jump[first + i] = proposal[at + i] - coef[first + i]
                     target[i] = jump[first + i] if afresh else -overshoot
                     middle = coef[first + i] - origin[first + i] + jump[first + i] / 2
                     change += (ridge[first + i] * middle - score[first + i]) * jump[first + i]
-                if afresh or stops:
+                if corrected:
                     _add_columns(columns, first, size, target, curvature, move)
                 change += spline_value(norm(proposal, at, at + size), level[g], knee, concavity)
                 change -= spline_value(norms[g], level[g], knee, concavity)

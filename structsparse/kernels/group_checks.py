@@ -62,12 +62,16 @@ def screen(
     level: Floats,
     exact_above: float,
     score_norms: Floats,
+    l1: Floats | None,
+    l1_ratio: float,
 ) -> float:
     """Update `score_norms` outside the working set, and return their largest excess over the level.
 
     The residual is a multiple of the last one plus a drift. A norm can have risen past that multiple only by
     the group's spectral norm times the drift, so it is computed only if that could take it past `exact_above`
     times its level. What is computed, in single precision, counts with its worst rounding error.
+
+    With `l1` levels, which are `l1_ratio` times the last ones, the norms are of the soft-thresholded scores.
     """
     single, length, overlap, before = np.zeros(columns.shape[1], np.float32), 0.0, 0.0, 0.0
     for k in range(len(residual)):
@@ -76,6 +80,8 @@ def screen(
         overlap += residual[k] * last_residual[k] / weights[k]
         before += last_residual[k] ** 2 / weights[k]
     multiple, drift = max(0.0, overlap / before) if before else 0.0, 0.0
+    if l1 is not None:
+        multiple = min(multiple, l1_ratio)
     for k in range(len(residual)):
         drift += (residual[k] - multiple * last_residual[k]) ** 2 / weights[k]
     drift, rounding = np.sqrt(drift), (len(residual) + 2) * 2.0**-24 * np.sqrt(length)
@@ -89,6 +95,9 @@ def screen(
                     listed[count] = j
                     count += 1
     listed_dots(columns, listed, count, single, score)
+    if l1 is not None:
+        for j in listed[:count]:
+            score[j] = max(0.0, abs(score[j]) - l1[j])
     worst = 0.0
     for g in range(len(score_norms)):
         if not is_working[g]:

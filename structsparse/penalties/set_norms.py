@@ -10,7 +10,7 @@ from scipy import sparse
 from ..arrays import Floats, Ints, spans
 from .atoms import Part, group_norms, l1_parts
 from .layout import Layout
-from .structure import Structure
+from .structure import Runs, Structure
 from .table import NormTable, tabulate
 
 
@@ -37,6 +37,22 @@ class SetNorms(Structure):
     def product_weight(self) -> float:
         products = [] if self.keys is None else self.l1[self.keys != np.arange(len(self.keys))]
         return float(min(products, default=1.0))
+
+    @cached_property
+    def runs(self) -> Runs | None:
+        scales = self.scales
+        if (
+            self.q != 2
+            or self.keys is not None
+            or (np.diff(scales.indptr) != 1).any()
+            or (scales.data != 1).any()
+        ):
+            return None
+        first = np.flatnonzero(np.diff(scales.indices, prepend=-1))
+        sets, weights = scales.indices[first], self.weights[scales.indices]
+        if len(np.unique(sets)) < len(sets) or ((weights == 0) != self.free).any():
+            return None
+        return Runs(np.diff(first, append=len(weights)), self.weights[sets], self.l1)
 
     def ridge_levels(self, layout: Layout) -> Floats:
         return super().ridge_levels(layout) if self.squares is None else self.squares[self._positions(layout)]

@@ -24,11 +24,16 @@ class SparseGroupLasso(Penalty):
         check_share("l1_ratio", self.l1_ratio)
 
     def partition(self, inputs: Inputs) -> Partition:
-        return by_source(inputs, inputs.excluded())
+        return by_source(inputs, inputs.excluded())._replace(variable=_variables(inputs))
 
     def structure(self, inputs: Inputs, ranks: Ints) -> Structure:
         weights, group = inputs.weights(np.sqrt(np.bincount(inputs.term))), np.zeros_like(ranks)
-        group[inputs.source] = inputs.term
-        l1 = self.l1_ratio * np.sqrt(np.bincount(inputs.source)) * (weights[group] > 0)
+        group[variable := _variables(inputs)] = inputs.term
+        l1 = self.l1_ratio * np.sqrt(np.bincount(variable)) * (weights[group] > 0)
         members = incidence(group, np.arange(len(group)), (len(weights), len(group)))
         return SetNorms(members, (1 - self.l1_ratio) * weights, 2, l1)
+
+
+def _variables(inputs: Inputs) -> Ints:
+    """Numbered group by group, since the fastest method needs a group's columns side by side."""
+    return np.unique(inputs.term * len(inputs.sources) + inputs.source, return_inverse=True)[1]

@@ -5,6 +5,7 @@ A term is a block of columns that is seen only through the l2 norm of its coeffi
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -15,8 +16,16 @@ from .layout import Layout
 from .table import NormTable
 
 
+class Runs(NamedTuple):
+    """A penalty that is the sum of weight * l2 norm over runs of consecutive terms, plus l1 @ magnitudes."""
+
+    sizes: Ints
+    weights: Floats  # 0 only where a run is unpenalised
+    l1: Floats
+
+
 class Structure:
-    """`parts` is enough for the conic solver. Either capability below opts in to a fast one.
+    """`parts` is enough for the conic solver. Any capability below opts in to a fast one.
 
     `parts` and the fast statement share no arithmetic, so that one slip cannot pass the harness twice. Both
     take any subset of the terms, the others being zero, and never get an unpenalised one.
@@ -34,6 +43,10 @@ class Structure:
     bounds: tuple[Floats, Floats] | None = None
     scaled_bounds: tuple[Floats, Floats] | None = None
     constraints: Callable[[cp.Expression], list] | None = None  # on the coefficients in the data's units
+
+    @property
+    def runs(self) -> Runs | None:
+        return None
 
     @property
     def hierarchy(self) -> str:

@@ -28,12 +28,8 @@ class BlockDescent(Method):
 
     def __init__(self, problem: Problem, n_fits: int) -> None:
         design, loss = problem.design, problem.loss
-        self._problem, self._columns, self._start, self._shape = (
-            problem,
-            design.columns,
-            design.start,
-            problem.shape,
-        )
+        self._problem, self._columns, self._shape = problem, design.columns, problem.shape
+        self._start, self._weights, mean_squares = self.blocks(problem)
         self._spline = problem.shape.spline or LINEAR
         self._first = int(design.has_intercept)  # the first column after the intercept
         self.width, n = design.columns.shape
@@ -44,7 +40,7 @@ class BlockDescent(Method):
         self._gram = None if self.cross_products is None else self.cross_products[:-1, :-1]
         self.loss, self.estimates = loss, design.columns.size > tuning.LARGE_DESIGN
         self.screens_early = self._gram is None
-        self._sizes, self._weights = np.diff(self._start), np.r_[0.0, problem.structure.separable_weights]
+        self._sizes = np.diff(self._start)
         self._fixed_ridge, self._ridge_per_alpha = np.zeros((2, self.width))
         if problem.has_ridge:
             self._fixed_ridge[self._first :], self._ridge_per_alpha[self._first :] = problem.ridge_weights(
@@ -52,19 +48,20 @@ class BlockDescent(Method):
             )
         self._faces = problem.bounds.faces if problem.bounds else None
         self._hessian = (
-            ConstantHessian(self._columns, design.mean_squares, loss, self._gram)
+            ConstantHessian(self._columns, mean_squares, loss, self._gram)
             if loss.quadratic
-            else VaryingHessian(self._columns, design.mean_squares, loss)
+            else VaryingHessian(self._columns, mean_squares, loss)
         )
         self._spectral_norms = np.zeros(len(self._sizes))
         np.maximum.at(
             self._spectral_norms,
             np.arange(len(self._sizes)).repeat(self._sizes),
-            np.sqrt(design.mean_squares),
+            np.sqrt(mean_squares),
         )
         self._free = (self._weights == 0) & (self._sizes > 0)
         # Upper bounds on the norms of the groups' scores, at this residual.
         self._score_norms, self._screened = np.zeros(len(self._sizes)), np.zeros(len(loss.y))
+        self._screened_alpha = 0.0
         self._exact_above = 1.0  # the share of its level above which such a bound is made exact
         self._swept = 0  # sweeps on this goal since the last Newton step
         self._is_working = self._free.copy()
@@ -74,6 +71,37 @@ class BlockDescent(Method):
     def accepts(problem: Problem) -> bool:
         separable = problem.structure.separable_weights is not None and not problem.design.has_products
         return separable and (problem.bounds is None or problem.bounds.faces is not None)
+
+    # What differs where a block is not one term
+
+    @staticmethod
+    def blocks(problem: Problem) -> tuple[Ints, Floats, Floats]:
+        """Their starts and weights, and a diagonal that is above each one's Gram matrix."""
+        return (
+            problem.design.start,
+            np.r_[0.0, problem.structure.separable_weights],
+            problem.design.mean_squares,
+        )
+
+    def unbalanced(self, coef: Floats, score: Floats, goal: Goal, groups: Ints) -> Floats:
+        """The part of these groups' scores that is left for their norms to balance."""
+        if self._faces:
+            score = score.copy()
+            remove_blocked(self._faces, self._start, groups, coef, goal.levels, *goal.spline, score)
+        return score
+
+    def l1_levels(self, alpha: float) -> Floats | None:
+        return None
+
+    def smooth_entries(self, coef: Floats, active: Ints) -> tuple[Ints, Ints]:
+        """The entries in which the objective is smooth, and how many each of these blocks has."""
+        return spans(self._start[active], self._sizes[active])[1], self._sizes[active]
+
+    def within_orthant(self, trial: Floats, coef: Floats) -> list[Floats]:
+        """What to try in place of a Newton step from coef."""
+        return [trial]
+
+    # The method
 
     def _admit(self, levels: Floats, share: float) -> None:
         """The groups whose score is above this share of their level."""
@@ -149,9 +177,7 @@ class BlockDescent(Method):
 
     def stationarity(self, coef: Floats, gradient: Gradient, goal: Goal, target: float) -> float:
         knee, concavity = goal.spline
-        score = (
-            self._unblocked(coef, gradient.score, goal, self._working_set) if self._faces else gradient.score
-        )
+        score = self.unbalanced(coef, gradient.score, goal, self._working_set)
         return group_checks.stationarity(
             self._start,
             self._working_set,
@@ -163,21 +189,17 @@ class BlockDescent(Method):
             self._score_norms,
         )
 
-    def _unblocked(self, coef: Floats, score: Floats, goal: Goal, groups: Ints) -> Floats:
-        score = score.copy()
-        remove_blocked(self._faces, self._start, groups, coef, goal.levels, *goal.spline, score)
-        return score
-
     def expand(self, coef: Floats, gradient: Gradient, goal: Goal, target: float, inside: float) -> Screened:
         worst = group_checks.screen(
             self._hessian.singles, self._start, self._is_working, gradient.residual, self._screened,
             self.loss.weights, self._spectral_norms, goal.levels, self._exact_above, self._score_norms,
+            self.l1_levels(goal.alpha), goal.alpha / (self._screened_alpha or np.inf),
         )  # fmt: skip
-        self._screened, size = gradient.residual, self.working_width
+        self._screened, self._screened_alpha, size = gradient.residual, goal.alpha, self.working_width
         blocked = 0.0
         if self._faces:
             blocked = float(
-                coef @ (gradient.score - self._unblocked(coef, gradient.score, goal, self._working_set))
+                coef @ (gradient.score - self.unbalanced(coef, gradient.score, goal, self._working_set))
             )
         if worst > target:
             self._admit(goal.levels, 1.0)
@@ -187,7 +209,7 @@ class BlockDescent(Method):
     def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> tuple[float, float]:
         score = self._columns @ gradient.residual
         if self._faces:
-            score = self._unblocked(coef, score, self.goal(0.0, None), np.arange(len(self._sizes)))
+            score = self.unbalanced(coef, score, self.goal(0.0, None), np.arange(len(self._sizes)))
         self._score_norms, self._screened = block_norms(score, self._sizes), gradient.residual
         return self._problem.separable_top(self._score_norms[1:])
 
@@ -224,8 +246,8 @@ class BlockDescent(Method):
         # A sweep measures each block's residual before its step, which then falls by about half.
         sweeps = blocks.descend(
             *self._hessian.at(at.eta, damping, attempt), self._start, self._working_set, coef,
-            gradient.score, at.coef, self._ridge(goal.alpha), self._faces, goal.levels, *goal.spline,
-            1.5 * accuracy, allowed,
+            gradient.score, at.coef, self._ridge(goal.alpha), self._faces, self.l1_levels(goal.alpha),
+            goal.levels, *goal.spline, 1.5 * accuracy, allowed,
         )  # fmt: skip
         self._hessian.charge(sweeps, width, attempt)
         self._swept = sweeps + (self._swept if attempt else 0)
@@ -237,8 +259,7 @@ class BlockDescent(Method):
         """On the groups that are not zero, where the objective is smooth."""
         norms = block_norms(at.coef, self._sizes)
         active = norms.nonzero()[0]
-        sizes, levels = self._sizes[active], goal.levels[active]
-        entries = spans(self._start[active], sizes)[1]
+        (entries, sizes), levels = self.smooth_entries(at.coef, active), goal.levels[active]
         if not 0 < len(entries) <= tuning.WIDEST_NEWTON_STEP:
             return
         if self._gram is None:
@@ -250,9 +271,10 @@ class BlockDescent(Method):
         hessian.flat[:: len(entries) + 1] += self._ridge(goal.alpha)[entries]
         slopes = goal.spline.derivative(norms[active], levels)
         second_derivatives = -goal.spline.concavity * ((slopes > 0) & (slopes < levels))
+        score = gradient.score if self._faces else self.unbalanced(at.coef, gradient.score, goal, active)
         for trial in newton_trials(
-            hessian, gradient.score[entries], at.coef[entries], sizes, slopes, second_derivatives, levels > 0
+            hessian, score[entries], at.coef[entries], sizes, slopes, second_derivatives, levels > 0
         ):
             coef = at.coef.copy()
             coef[entries] = trial
-            yield coef
+            yield from self.within_orthant(coef, at.coef)

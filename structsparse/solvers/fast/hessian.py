@@ -18,7 +18,7 @@ class Hessian(NamedTuple):
     columns: Singles  # (width, n), or (width, width); padded
     is_gram: bool
     weights: Floats  # (n,), or (width,)
-    mean_squares: Floats  # (width,): the design's
+    mean_squares: Floats  # (width,): a diagonal above each group's Gram matrix
     cap: float  # no row's curvature is above this times its weight
     bound: Floats  # (width,): a diagonal above each group's block. A 0 is filled in on first use
 

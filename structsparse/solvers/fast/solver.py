@@ -22,8 +22,9 @@ from ..unpenalised import has_perfect_rows, null_fit, separating_terms
 from .block_descent import BlockDescent
 from .method import Goal, Gradient, Iterate, Method, Screened, padded
 from .proximal_gradient import ProximalGradient
+from .sparse_blocks import SparseBlockDescent
 
-_METHODS: tuple[type[Method], ...] = (BlockDescent, ProximalGradient)
+_METHODS: tuple[type[Method], ...] = (BlockDescent, SparseBlockDescent, ProximalGradient)
 _JITTER = 1e-4  # relative. It parts terms that are tied, as a symmetry would lead a path to a saddle
 
 
