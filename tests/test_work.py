@@ -19,7 +19,7 @@ CASES = {
     "lasso": (GroupRegressor("lasso", groups=groups, **OPTIONS), (X, y), 280, 50),
     "scad": (GroupRegressor("scad", groups=groups, **OPTIONS), (X, y), 310, 50),
     "logistic": (GroupClassifier("lasso", groups=groups, **OPTIONS), (X, y > np.median(y)), 480, 50),
-    "sparse group": (GroupRegressor(SparseGroupLasso(0.5), groups=groups, **OPTIONS), (X, y), 765, 50),
+    "sparse group": (GroupRegressor(SparseGroupLasso(0.5), groups=groups, **OPTIONS), (X, y), 470, 50),
     "cap": (InteractionRegressor("cap", **OPTIONS), PRODUCTS, 890, 50),
     "hiernet": (InteractionRegressor("hiernet", **OPTIONS), PRODUCTS, 835, 50),
 }

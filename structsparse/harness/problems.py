@@ -25,6 +25,7 @@ from ..penalties import (
     OverlappingGroupLasso,
     Pairwise,
     SparseGroupLasso,
+    Stabilised,
 )
 
 _WITH_Q: list[Callable[..., Any]] = [CAP, Pairwise, partial(Contiguous, 2), Nested]
@@ -123,6 +124,9 @@ def draw(
             "group_weights": pick(None, {1: np.inf, 2: 0.5}),
             "refit": False,
         }
+    if suite == "functions" and family == "logistic":
+        # A logarithm lets the log odds of separable data reach the thousands, where rounding decides them.
+        penalty = Stabilised(penalty, prior=1 / n)
     if isinstance(penalty, OverlappingGroupLasso):
         penalty = OverlappingGroupLasso(_sets(rng, len(groups)), penalty.latent, penalty.q)
     else:

@@ -68,6 +68,7 @@ def _fault_of_path(model: Any, X: Floats, y: Floats, extras: dict[str, Any]) -> 
             return f"At alpha={report.alpha:.4g}: {report.reason}"
     if isinstance(model.penalty, GroupSCAD | GroupMCP):
         return None
-    errors = clone(model).set_params(solver="conic").fit(X, y, **extras).path_.errors
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        errors = clone(model).set_params(solver="conic").fit(X, y, **extras).path_.errors
     apart = np.abs(model.path_.errors / errors - 1).max()
     return None if apart <= 1e-4 else f"The validation errors are off by {apart:.1e}."

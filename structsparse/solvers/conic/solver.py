@@ -85,14 +85,11 @@ class ConicSolver:
     def minimise(self, alpha: float, anchor: Point, examined: bool = False) -> tuple[Point, float]:
         """The solution of the tangent problem, and its kkt residual, which may be NaN unless `examined`."""
         # At alpha_max the optimum is degenerate, which is where an interior-point method is least exact.
-        at_top = (
-            abs(alpha - self.alpha_max) <= 1e-12 * self.alpha_max and not self.problem.structure.has_ridge
-        )
+        at_top = abs(alpha - self.alpha_max) <= 1e-8 * self.alpha_max and not self.problem.structure.has_ridge
+        at_top &= bool(np.isin(anchor.terms, self.null.point.terms).all())
         self.include(anchor.terms)
         while True:
-            point = (
-                self.null.point if at_top and not len(anchor.terms) else self.program.minimise(alpha, anchor)
-            )
+            point = self.null.point if at_top else self.program.minimise(alpha, anchor)
             if not (examined or self.restricted):
                 return point, np.nan
             examination = self.examine(point, alpha, anchor)
