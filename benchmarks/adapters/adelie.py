@@ -25,7 +25,7 @@ def path(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, family:
     return {"alphas": state.lmdas, **design.restore(state.betas.toarray(), state.intercepts)}
 
 
-def latent(clock: Clock, X: Array, y: Array, members: Array, alphas: Array) -> Answer:
+def latent(clock: Clock, X: Array, y: Array, members: Array, alphas: Array, **options: float) -> Answer:
     sets, mean = [row[row >= 0] for row in members], X.mean(0)
     bases, factors = zip(*(np.linalg.qr(X[:, each] - mean[each]) for each in sets))
     Q, starts = np.asfortranarray(np.hstack(bases) * np.sqrt(len(y))), np.cumsum([0, *map(len, sets)])
@@ -37,6 +37,7 @@ def latent(clock: Clock, X: Array, y: Array, members: Array, alphas: Array) -> A
             lmda_path=alphas,
             early_exit=False,
             progress_bar=False,
+            **options,
         )
     shares, coefs = state.betas.toarray() * np.sqrt(len(y)), np.zeros((len(state.lmdas), X.shape[1]))
     for each, factor, start in zip(sets, factors, starts):

@@ -12,7 +12,7 @@ from ..report import Table
 from ..runner import Runner
 
 NOTE = """\
-100 alphas down to 0.05 alpha_max; the peers keep their default tolerances. Half of bilevel's penalty is l1.
+100 alphas down to 0.05 alpha_max; the targets are for the peers' defaults. Half of bilevel's penalty is l1.
 adelie is handed a copy of each pathway's columns, orthonormalised off the clock. Summed coefficients do not
 show the latent penalty, so pathways' objective is the dual one, at the residual shrunk to be feasible."""
 L1_RATIO = 0.5
@@ -75,7 +75,9 @@ def _pathways(table: Table, runner: Runner) -> None:
             norms - answer["alphas"]
         ) / top
 
-    table.add("pathways", "adelie", runner.peer("adelie.latent", data), runner.ours("latent", data), score)
+    ours = runner.ours("latent", data)
+    for peer, options in ("adelie, defaults", {}), ("adelie, tol 1e-14", {"tol": 1e-14}):
+        table.add("pathways", peer, runner.peer("adelie.latent", data, **options), ours, score)
 
 
 def _residuals(data: Data, answer: Answer) -> Array:
