@@ -41,6 +41,7 @@ class Table:
     title: str
     note: str
     convex: bool = True
+    checked_quantile: float = 0.5  # of the peer's residuals along a path
     rows: list[Row] = field(default_factory=list)
     verdicts: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -66,7 +67,10 @@ class Table:
             if not len(i) == len(objective) == len(peer_objective):
                 raise RunError(f"our alphas differ from those of {peer}")
             difference = objective[i] / peer_objective[j] - 1
-            self.check(np.median(peer_residual) <= PEER_RESIDUAL, f"{where}: the peer is far from stationary")
+            self.check(
+                np.quantile(peer_residual, self.checked_quantile) <= PEER_RESIDUAL,
+                f"{where}: the peer is far from stationary",
+            )
             if self.convex:
                 self.check(difference.max() <= OBJECTIVE, f"{where}: our objective is higher")
         ratio, sign = theirs["seconds"] / ours["seconds"], ">" * bound

@@ -21,8 +21,6 @@ INNER_MARGIN = 0.3  # but never below this share of the target, unless progress 
 PATIENCE = 8  # rounds without progress before giving up
 FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e6  # times the mean curvature
 ESTIMATE_ABOVE = 1e-6  # the kkt residual above which single precision may steer
-EARLY_SCREEN = 2e3  # a concave fit looks for entering groups at this multiple of its target
-EARLY_SCREEN_PASSES = 25  # if the last alpha took more passes than this
 
 # Block descent
 

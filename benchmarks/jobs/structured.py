@@ -20,7 +20,8 @@ _GRID = np.geomspace(1, 0.05, 100)
 
 
 def run(runner: Runner) -> Table:
-    table = Table("Structured penalties", NOTE)
+    # skein-glm's defaults stop short on half of the path, so the rest must show that it has our objective.
+    table = Table("Structured penalties", NOTE, checked_quantile=0.25)
     for name in runner.names("STRUCTURED"):
         with table.attempt(name):
             {"bilevel": _bilevel, "pathways": _pathways}[name](table, runner)

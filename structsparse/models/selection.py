@@ -23,7 +23,7 @@ from .separation import separated_by
 from .spec import Search, Spec
 from .summary import summarise
 
-_FEW_COLUMNS = 60
+_FEW_COLUMNS = 100
 _LOWEST_RATIO = 1e-6  # of alpha_max, below which a grid is not extended
 _REMEDY = "Use a larger alpha or a convex penalty, or let alpha='cv' choose, which keeps the fit finite."
 

@@ -39,7 +39,6 @@ class BlockDescent(Method):
                 self._columns, loss = compress(self.cross_products)
         self._gram = None if self.cross_products is None else self.cross_products[:-1, :-1]
         self.loss, self.estimates = loss, design.columns.size > tuning.LARGE_DESIGN
-        self.screens_early = self._gram is None
         self._sizes = np.diff(self._start)
         self._fixed_ridge, self._ridge_per_alpha = np.zeros((2, self.width))
         if problem.has_ridge:

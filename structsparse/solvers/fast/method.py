@@ -69,7 +69,6 @@ class Method(ABC):
     working_width: int  # how many of those entries are the working set's, for a method that `estimates`
     cross_products: Floats | None = None  # of the design's columns and the response, where a Gram matrix pays
     estimates = False  # whether `predictor` and `scores` have a cheaper, single-precision form
-    screens_early = False  # whether screening is cheap beside converging
     keeps_symmetry: ClassVar[bool]
 
     @abstractmethod

@@ -203,10 +203,6 @@ class FastSolver:
     def _finish(self, at: Iterate, goal: Goal, tight: bool, gradient: Gradient | None = None) -> Solution:
         """Converge to the target, and further while the duality gap is large."""
         target, passes, concave = self._target(goal.alpha, tight), 0, goal.spline.concavity > 0
-        # A concave fit can jump when a term enters, so look for such terms before going for many digits.
-        if concave and self.method.screens_early and self._warm.solution.n_iter > tuning.EARLY_SCREEN_PASSES:
-            outcome = self._converge(at, goal, tuning.EARLY_SCREEN * target, gradient, rough=True)
-            at, gradient, passes = outcome.at, None, outcome.passes
         while True:
             outcome, gradient = self._converge(at, goal, target, gradient, passes), None
             gap, worst = np.nan if concave else self._gap(outcome, goal), outcome.screened.worst
@@ -226,16 +222,15 @@ class FastSolver:
         known: Gradient | None = None,
         passes: int = 0,
         screen: bool = True,
-        rough: bool = False,
     ) -> _Outcome:
         """Until the largest residual is within the target, or progress ends.
 
-        `known` is the gradient at the start, if the caller has it. `rough` accepts an estimate at the end.
+        `known` is the gradient at the start, if the caller has it.
         """
         method, rounding = self.method, self._value_rounding
         attempt, idle, best, damping, finest = 0, 0, np.inf, 0.0, tuning.INNER_MARGIN * target
         forcing = tuning.FORCING_QUADRATIC if self._loss.quadratic else tuning.FORCING
-        estimate_above = 0.0 if rough else max(target, tuning.ESTIMATE_ABOVE * self._kkt_unit)
+        estimate_above = max(target, tuning.ESTIMATE_ABOVE * self._kkt_unit)
         while True:
             gradient, known = known or self._differentiate(at, goal), None
             worst = method.stationarity(at.coef, gradient, goal, target)
@@ -243,7 +238,7 @@ class FastSolver:
                 best, idle = worst, 0
             exhausted = passes >= self.max_iter or idle > tuning.PATIENCE
             if worst <= target or exhausted:
-                if at.base is not None and not rough:  # estimates steer, but never certify
+                if at.base is not None:  # estimates steer, but never certify
                     at = self._evaluate(at.coef, goal)
                     continue
                 screened = (
