@@ -4,6 +4,8 @@ The penalty is alpha * (sum over g of w_g ||b_g|| + l1 @ |b|). A block is a run 
 the l1 weights leave of a score is judged as for the group lasso.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.optimize import brentq
 
@@ -34,12 +36,11 @@ class SparseBlockDescent(BlockDescent):
         design, runs = problem.design, problem.structure.runs
         assert runs is not None
         start, mean_squares = np.r_[0, design.start[1:][starts_of(runs.sizes)]], design.mean_squares.copy()
-        for size in np.unique((sizes := np.diff(start))[sizes > 1]):
-            for first in start[:-1][sizes == size].tolist():
-                block = design.columns[first : first + size]
-                root = block * np.sqrt(problem.loss.weights)
-                gram = root @ root.T if size <= design.n_rows else root.T @ root
-                mean_squares[first : first + size] = np.linalg.eigvalsh(gram)[-1]
+        for first, last in pairwise(start.tolist()):
+            if last - first > 1:
+                root = design.columns[first:last] * np.sqrt(problem.loss.weights)
+                gram = root @ root.T if len(root) <= design.n_rows else root.T @ root
+                mean_squares[first:last] = np.linalg.eigvalsh(gram)[-1]
         return start, np.r_[0.0, runs.weights], mean_squares
 
     def lay_out(self, point: Point) -> Floats:
@@ -87,7 +88,8 @@ class SparseBlockDescent(BlockDescent):
 
     def smooth_entries(self, coef: Floats, active: Ints) -> tuple[Ints, Ints]:
         owner, entries = spans(self._start[active], self._sizes[active])
-        return entries[coef[entries] != 0], np.bincount(owner[coef[entries] != 0], minlength=len(active))
+        selected = coef[entries] != 0
+        return entries[selected], np.bincount(owner[selected], minlength=len(active))
 
     def within_orthant(self, trial: Floats, coef: Floats) -> list[Floats]:
         """Each entry that would change sign stops at zero. Failing that, the step stops at the first."""
