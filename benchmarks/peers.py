@@ -8,6 +8,7 @@ from pathlib import Path
 HOME = Path(__file__).parent / ".peers"
 PACKAGES = {
     "grpreg": ["r-grpreg=3.5.0"],
+    "glmnet": ["r-glmnet=5.0"],
     "skein": ["skein-glm==1.0.0"],
     "adelie": ["adelie==1.1.52"],
     "hierscale": ["hierscale==1.0.6", "gurobipy"],
@@ -20,7 +21,7 @@ def install(program: str) -> Path:
     if program not in PACKAGES:
         return Path(sys.executable)
     prefix, packages = HOME / program, PACKAGES[program]
-    if program == "grpreg":
+    if packages[0].startswith("r-"):
         python = Path(sys.executable)
         steps = [["micromamba", "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge"]]
     else:

@@ -59,7 +59,7 @@ class Runner:
         print(f"  {call} {data['X'].shape} {options or ''}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            env = os.environ | {"PEER_PREFIX": str(peers.HOME / program), "TMPDIR": name}
+            env = os.environ | {"TMPDIR": name}
             request = {"call": call, "options": options, "timeout": timeout, "repeats": self.repeats}
             if numba_cache:
                 env["NUMBA_CACHE_DIR"], request["repeats"] = numba_cache, 1
