@@ -27,6 +27,8 @@ LAYERS = [
     "solvers",
     "models",
     "harness",
+    "inference",
+    "saving",
     "plots",
     "theory",
     "simulations",

@@ -7,7 +7,7 @@ import structsparse
 from structsparse import losses, penalties, plots, theory
 from structsparse.harness import PathReport, Report, SolverCheck, check_solver
 from structsparse.models.base import SparseModel
-from structsparse.models.paths import Path
+from structsparse.models.path_record import Path
 from structsparse.models.responses import Classifier, Regressor
 from structsparse.solvers.records import Certificate
 

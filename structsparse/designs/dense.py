@@ -1,7 +1,7 @@
 """The design whose columns are all stored."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -23,6 +23,8 @@ class Design:
     start: Ints  # (variables + 2,): where each block begins
     mean_squares: Floats  # (width,): of each column, with the rows' weights
     free: Mask  # (variables,): whose main effect is not penalised
+
+    outputs: int = field(default=1, kw_only=True)  # classes or responses: the coefficients of each column
 
     has_products: ClassVar[bool] = False  # if not, `columns` is the whole design matrix
 

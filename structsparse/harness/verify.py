@@ -10,7 +10,7 @@ from scipy import sparse
 from ..errors import TooLargeError
 from ..models.base import SparseModel
 from ..models.fitted import Fitted
-from ..models.paths import Path
+from ..models.path_record import Path
 from ..models.sample import Sample, read_sample
 from ..models.spec import Spec
 from ..models.standardised import Standardised, standardised

@@ -21,6 +21,7 @@ class Loss(BaseEstimator):
     weights: Floats  # they sum to 1
     offset: Floats
 
+    couples_outputs: ClassVar[bool] = False  # whether only the differences between a row's outputs count
     is_smooth: ClassVar[bool] = True  # if not, it has only `expression`, and gets the conic solver
     quadratic: ClassVar[bool] = False  # least squares, which a Gram matrix can stand in for
     can_separate: ClassVar[bool] = False  # whether the loss can fall for ever along some direction
@@ -56,7 +57,7 @@ class Loss(BaseEstimator):
         """Each row's second derivative, or a positive stand-in. It steers steps, but certifies nothing."""
         raise NotImplementedError
 
-    def fenchel_gap(self, eta: Floats, shrinkage: float) -> Floats:
+    def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         """Each row's f(eta) + f*(u) - u * eta, at the dual point u = shrinkage * f'(eta)."""
         raise NotImplementedError
 
@@ -72,6 +73,18 @@ class Loss(BaseEstimator):
 
     def value(self, eta: Floats) -> float:
         return float(self.weights.dot(self.pointwise(eta)))
+
+    def values(self, etas: Floats) -> Floats:
+        """Of several fits, one in each row."""
+        return self.pointwise(etas) @ self.weights
+
+    def fenchel_gaps(self, etas: Floats, shrinkages: Floats) -> Floats:
+        """The whole loss's `fenchel_gap`, or an upper bound on it, for each of several fits."""
+        return self.fenchel_gap(etas, shrinkages[:, None]) @ self.weights
+
+    def coupling(self, eta: Floats) -> Floats | None:
+        """A few rows V for which diag(weights * curvature) - V' V is nearer the Hessian, and still above."""
+        return None
 
     def stated_value(self, eta: Floats) -> float:
         """The same, by the CVXPY statement."""

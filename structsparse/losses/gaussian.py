@@ -27,7 +27,7 @@ class Gaussian(LocationLoss):
     def curvature(self, eta: Floats) -> Floats:
         return np.ones_like(eta)
 
-    def fenchel_gap(self, eta: Floats, shrinkage: float) -> Floats:
+    def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         return (1 - shrinkage) ** 2 * self.pointwise(eta)
 
     def expression(self, eta: cp.Expression) -> cp.Expression:

@@ -37,7 +37,7 @@ class Huber(LocationLoss):
         size = np.maximum(np.abs(eta - self.y), self.delta)
         return np.where(size > self.delta, 0.01 * self.delta / size, 1.0)
 
-    def fenchel_gap(self, eta: Floats, shrinkage: float) -> Floats:
+    def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         dual = shrinkage * self.derivative(eta)
         return self.pointwise(eta) - dual * (eta - self.y - dual / 2)
 

@@ -31,11 +31,13 @@ class Logistic(Loss):
         chance = _chance(eta)
         return chance * (1 - chance)
 
-    def fenchel_gap(self, eta: Floats, shrinkage: float) -> Floats:
+    def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         # The divergence between two coins: the fitted chance of the wrong class, and that chance shrunk.
         wrong = np.minimum(np.abs(self.derivative(eta)), 1 - 1e-16)
         shrunk = shrinkage * wrong
-        return shrunk * np.log(max(shrinkage, 1e-300)) + (1 - shrunk) * np.log((1 - shrunk) / (1 - wrong))
+        return shrunk * np.log(np.maximum(shrinkage, 1e-300)) + (1 - shrunk) * np.log(
+            (1 - shrunk) / (1 - wrong)
+        )
 
     def expression(self, eta: cp.Expression) -> cp.Expression:
         return self.weights @ (cp.logistic(eta) - cp.multiply(self.y, eta))

@@ -43,7 +43,7 @@ class Poisson(Loss):
     def curvature(self, eta: Floats) -> Floats:
         return self.mean(eta)
 
-    def fenchel_gap(self, eta: Floats, shrinkage: float) -> Floats:
+    def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         mean = np.maximum(self.mean(eta), 1e-300)
         shrunk = np.maximum(self.y + shrinkage * (mean - self.y), 1e-300)
         return shrunk * (np.log(shrunk) - np.log(mean)) + mean - shrunk

@@ -19,7 +19,7 @@ from ..solvers.path import Settings
 from .coefficients import Coefficients
 from .fitted import LinearModel
 from .options import check_choice, check_shared_options
-from .paths import Path
+from .path_record import Path
 from .sample import read_sample, require_same_order
 from .selection import fit_model, fit_path
 from .spec import Encoding, Search, Spec

@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..losses import Loss
 from ..solvers.records import Certificate
 from .coefficients import Coefficients
-from .paths import Path
+from .path_record import Path
 from .sample import total_offset
 from .spec import Spec
 from .summary import Selection

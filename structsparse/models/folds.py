@@ -4,12 +4,10 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from .. import tuning
 from ..arrays import Floats, Ints
@@ -21,6 +19,7 @@ from .paths import Trace
 from .resampling import Signal, run_all
 from .sample import Sample
 from .spec import Search, Spec
+from .splits import splits
 
 
 class Fold(NamedTuple):
@@ -47,10 +46,10 @@ class CrossValidation:
     def __init__(self, whole: Trace, search: Search, n_fits: int, cv_groups: Any) -> None:
         spec, sample, (prepared, solver) = whole.spec, whole.sample, whole.warm()
         rows, self._n_jobs = np.arange(len(sample.y)), search.n_jobs
-        splits = [(rows[train], rows[test]) for train, test in _splits(search, sample, cv_groups)]
+        parts = [(rows[train], rows[test]) for train, test in splits(search, sample, cv_groups)]
         self.folds = [
             Fold(train, test, PathState(spec.settings), np.empty(0))
-            for train, test in splits
+            for train, test in parts
             if sample.weights[test].any()
         ]
         if not self.folds:
@@ -95,21 +94,6 @@ class CrossValidation:
         return mean, np.sqrt(variance / max(len(errors) - 1, 1))
 
 
-def _splits(search: Search, sample: Sample, cv_groups: Any) -> list[tuple[Ints, Ints]]:
-    if not (search.cv is None or isinstance(search.cv, Integral)):
-        return list(check_cv(search.cv).split(sample.table, sample.y, cv_groups))
-    if cv_groups is not None:
-        raise ValueError("cv_groups needs a splitter that uses groups, such as cv=GroupKFold(5).")
-    rows, y, classifies = sample.rows, sample.y[sample.rows], sample.classes is not None
-    most = int(min(y.sum(), len(y) - y.sum())) if classifies else len(rows)
-    if most < 2:
-        where = " in the smaller class" if classifies else ""
-        raise ValueError(f"Cross-validation cannot split 1 sample{where}. Give alpha as a number.")
-    splitter = StratifiedKFold if classifies else KFold
-    folds = splitter(min(search.cv or 5, most), shuffle=True, random_state=search.random_state)
-    return [(rows[train], rows[test]) for train, test in folds.split(rows, y)]
-
-
 def _advance(task: _Task, alphas: Floats, fold: Fold, signal: Signal) -> Fold:
     """A fold whose path ends early keeps its last fit for the remaining alphas."""
     length = len(fold.errors) + len(alphas)
@@ -120,7 +104,7 @@ def _advance(task: _Task, alphas: Floats, fold: Fold, signal: Signal) -> Fold:
         if points := [fit.reported.point for fit in fits] or [solver.null.point] * (not len(fold.errors)):
             stack = prepared.coefficients(points)
             if task.scorer is None:
-                errors, unweighted = deviances(task.spec.loss, stack, sample, fold.test), False
+                errors, unweighted = deviances(task.spec.loss, stack, sample, fold.train, fold.test), False
             else:
                 values, unweighted = scores(task.scorer, task.spec.loss, stack, sample, fold.test)
                 errors = -values

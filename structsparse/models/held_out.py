@@ -11,7 +11,7 @@ from .fitted import LinearModel
 from .sample import Sample, take_rows
 
 
-def deviances(loss: Loss, fits: CoefficientStack, sample: Sample, rows: Ints) -> Floats:
+def deviances(loss: Loss, fits: CoefficientStack, sample: Sample, train: Ints, rows: Ints) -> Floats:
     """Each fit's mean deviance, which for least squares is the mean squared error."""
     weights = sample.weights[rows]
     loss = loss.bind(sample.y[rows], weights / weights.sum(), sample.offset[rows])

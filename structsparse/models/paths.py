@@ -1,43 +1,22 @@
-"""A specification's path on one sample, and the record of it that users get."""
+"""A specification's path on one sample."""
 
-from dataclasses import dataclass
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..solvers.choice import make_solver
 from ..solvers.path import End, Fit, PathState, StopRule
 from ..solvers.protocol import Solver
-from ..solvers.records import Certificate
+from .path_record import Path
 from .sample import Sample
 from .separation import separated_by
 from .spec import Search, Spec
 from .standardised import Standardised, standardised
-from .terms import Terms
 
 # The default lower end of a path, over alpha_max: with more rows than columns, and otherwise.
 _TALL_RATIO, _WIDE_RATIO, _WIDE_RATIO_WITH_PRODUCTS = 1e-4, 0.05, 0.01
-
-
-@dataclass(frozen=True, eq=False)
-class Path:
-    """One entry, or row, per alpha."""
-
-    alphas: Floats  # decreasing
-    coefs: Floats
-    intercepts: Floats
-    certificates: list[Certificate]
-    interaction_coefs: list[sparse.csr_array] | None
-    center: Floats | None
-    n_selected: Ints
-    end: str  # "last alpha", "max_terms", "saturation", "validation error rose", "separation" or "size limit"
-    terms: Terms  # as an estimator's `terms_`: `terms.column_names` names the columns of `coefs`
-    criterion: str | None = None  # what `errors` holds, if alpha was chosen on this path
-    errors: Floats | None = None  # lower is better
-    standard_errors: Floats | None = None
 
 
 class Warm(NamedTuple):

@@ -17,10 +17,12 @@ from ..solvers.path import End, Fit, Settings, StopRule, fit_at
 from . import criteria
 from .fitted import Fitted, LinearModel
 from .folds import CrossValidation
-from .paths import Path, Trace
+from .path_record import Path
+from .paths import Trace
 from .sample import Sample
 from .separation import separated_by
 from .spec import Search, Spec
+from .stopping import reason_to_end
 from .summary import summarise
 
 _FEW_COLUMNS = 100
@@ -125,7 +127,7 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
                 validation.advance(batch[: len(fits)], progress)
             errors, standard_errors = validation.curve() if validation else (np.array(values), None)
             if validation and watched and len(pending):
-                state.end = state.end or criteria.reason_to_end(state.alphas, validation.fold_errors, crowded)
+                state.end = state.end or reason_to_end(state.alphas, validation.fold_errors, crowded)
             if generated and not len(pending) and criteria.best_index(errors) == len(errors) - 1:
                 pending = _extension(state.alphas)
     path = replace(

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..models.base import SparseModel
-from ..models.paths import Path
+from ..models.path_record import Path
 from .drawing import alpha_axis, axes, path_of
 
 

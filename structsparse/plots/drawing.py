@@ -10,7 +10,7 @@ from scipy.optimize import isotonic_regression
 from sklearn.utils.validation import check_is_fitted
 
 from ..models.base import SparseModel
-from ..models.paths import Path
+from ..models.path_record import Path
 
 # Dark enough for text, and without grey, which is kept for lines that have no name.
 COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "olive", "C9", "navy")

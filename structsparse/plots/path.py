@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..arrays import Floats, Ints
 from ..models.base import SparseModel
-from ..models.paths import Path
+from ..models.path_record import Path
 from ..models.terms import as_table
 from .drawing import COLOURS, UNNAMED, alpha_axis, axes, label_ends, literal, note, path_of
 

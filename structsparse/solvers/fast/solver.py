@@ -29,7 +29,8 @@ _JITTER = 1e-4  # relative. It parts terms that are tied, as a symmetry would le
 
 
 def method_for(problem: Problem) -> type[Method] | None:
-    return next((method for method in _METHODS if problem.loss.is_smooth and method.accepts(problem)), None)
+    usable = problem.loss.is_smooth and problem.design.outputs == 1
+    return next((method for method in _METHODS if usable and method.accepts(problem)), None)
 
 
 def _has_ties(point: Point) -> bool:
