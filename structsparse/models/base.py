@@ -18,10 +18,11 @@ from ..penalties.interaction import as_penalty
 from ..solvers.path import Settings
 from .coefficients import Coefficients
 from .fitted import LinearModel
+from .fitting import fit_model
 from .options import check_choice, check_shared_options
 from .path_record import Path
 from .sample import read_sample, require_same_order
-from .selection import fit_model, fit_path
+from .selection import fit_path
 from .spec import Encoding, Search, Spec
 from .terms import as_table
 

@@ -11,64 +11,43 @@ from tqdm import tqdm
 
 from .. import tuning
 from ..arrays import Floats
-from ..penalties.interaction import as_penalty
 from ..solvers.choice import solver_name
 from ..solvers.path import End, Fit, Settings, StopRule, fit_at
 from . import criteria
-from .fitted import Fitted, LinearModel
 from .folds import CrossValidation
 from .path_record import Path
 from .paths import Trace
 from .sample import Sample
 from .separation import separated_by
 from .spec import Search, Spec
+from .standardised import Standardised
 from .stopping import reason_to_end
-from .summary import summarise
 
 _FEW_COLUMNS = 100
 _LOWEST_RATIO = 1e-6  # of alpha_max, below which a grid is not extended
 _REMEDY = "Use a larger alpha or a convex penalty, or let alpha='cv' choose, which keeps the fit finite."
 
 
-def fit_model(
-    spec: Spec, search: Search, sample: Sample, cv_groups: Any, arguments: tuple[str, ...]
-) -> Fitted:
-    """At a numeric alpha, or at the one that a rule chooses."""
+def select(
+    spec: Spec, search: Search, sample: Sample, cv_groups: Any
+) -> tuple[Standardised, Fit, Path | None]:
+    """The fit at a numeric alpha, or at the one that a rule chooses."""
     if isinstance(search.alpha, str):
         trace = Trace(spec, sample, _length(search))
         fit, path = _choose_alpha(trace, search, cv_groups)
     else:
         trace, path = Trace(spec, sample, 1), None
         fit = fit_at(trace.warm().solver, spec.settings, float(search.alpha), None, kept=True)
-    prepared, solution = trace.warm().standardised, fit.reported
-    separating = [] if fit.separating is None else prepared.names(fit.separating)
-    if separating:
+    prepared = trace.warm().standardised
+    if fit.separating is not None:
         warnings.warn(
-            f"At alpha={solution.alpha:.4g} {separated_by(separating)}. {_REMEDY}",
+            f"At alpha={fit.reported.alpha:.4g} {separated_by(prepared.names(fit.separating))}. {_REMEDY}",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     elif path is None:
-        _warn_of_misses({"the fit": [fit]}, spec.settings, stacklevel=4)
-    penalised, coefficients = prepared.coefficients([fit.penalised.point, solution.point]).split()
-    selection = summarise(prepared, solution.point, sample, coefficients.coef)
-    return Fitted(
-        model=LinearModel(
-            sample.terms, spec.loss, sample.classes, coefficients, None if "offset" in arguments else 0.0
-        ),
-        spec=replace(spec, penalty=prepared.penalty, stabilise=False),
-        alpha=solution.alpha,
-        solver=solver_name(prepared.problem, spec.settings.solver),
-        certificate=solution.certificate,
-        n_iter=max(1, solution.n_iter),
-        selected=selection.names(sample.terms.labels),
-        selected_sets=as_penalty(spec.penalty).selected_sets(prepared.inputs, solution.point.terms),
-        selection=selection,
-        penalised=penalised,
-        path=path,
-        separating=separating,
-        arguments=arguments,
-    )
+        _warn_of_misses({"the fit": [fit]}, spec.settings, stacklevel=5)
+    return prepared, fit, path
 
 
 def fit_path(spec: Spec, search: Search, sample: Sample) -> Path:
@@ -138,13 +117,13 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
     )
     chosen = state.fits[criteria.best_index(errors, standard_errors if rule == "cv-1se" else None)]
     if chosen is state.fits[-1]:
-        _warn_if_cut_short(trace, stacklevel=5)
+        _warn_if_cut_short(trace, stacklevel=6)
     exact = fit_at(trace.warm().solver, state.settings, chosen.penalised.alpha, chosen.penalised, kept=True)
     folds = {
         f"fold {number}": fold.state.fits
         for number, fold in enumerate(validation.folds if validation else [])
     }
-    _warn_of_misses({"the path": state.fits, **folds}, state.settings, stacklevel=5)
+    _warn_of_misses({"the path": state.fits, **folds}, state.settings, stacklevel=6)
     return exact if exact.reported.certificate.converged else chosen, path
 
 
