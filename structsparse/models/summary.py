@@ -1,11 +1,8 @@
-"""The table of selected terms."""
+"""The selected terms, and the size of each one's effect."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..arrays import Floats, Ints, starts_of
 from ..designs.scaling import centre
@@ -14,41 +11,9 @@ from ..solvers.records import Point
 from .coefficients import Coefficients
 from .sample import Sample
 from .standardised import Standardised, term_names
+from .summary_rows import ratio_name, summary_of
+from .summary_table import Summary
 from .terms import Terms
-
-_COLUMNS = ["term", "df", "effect", "coef"]
-_MOST_LISTED = 12
-
-
-class Summary(pd.DataFrame):
-    """Prints a term's coefficients one to a line, where pandas would cut their dict short."""
-
-    def __repr__(self) -> str:
-        if self.columns.tolist() != _COLUMNS:
-            return super().__repr__()
-        if self.empty:
-            return "No term is selected."
-        rows = [tuple(_COLUMNS), *self._lines()]
-        width = min(60, max(len(row[0]) for row in rows))
-        return "\n".join(
-            f"{term:<{width}} {df:>4} {effect:>10} {coef:>13}".rstrip() for term, df, effect, coef in rows
-        )
-
-    def _repr_html_(self) -> None:
-        """Notebooks show the text too."""
-
-    def _lines(self) -> Iterator[tuple[str, ...]]:
-        for term, df, effect, coef in self.itertuples(index=False):
-            several = coef if isinstance(coef, dict) else {}
-            yield str(term), str(df), _digits(effect, 4), "" if several else _digits(coef, 6)
-            for name, value in islice(several.items(), _MOST_LISTED):
-                yield f"  {name}", "", "", _digits(value, 6)
-            if len(several) > _MOST_LISTED:
-                yield f"  and {len(several) - _MOST_LISTED} more", "", "", ""
-
-
-def _digits(value: object, count: int) -> str:
-    return f"{value:.{count}g}" if isinstance(value, float) else str(value)
 
 
 class Selection(NamedTuple):
@@ -58,30 +23,13 @@ class Selection(NamedTuple):
     second: Ints
     ranks: Ints
     effects: Floats
+    ratio: str | None
 
     def names(self, labels: list) -> list:
         return term_names(labels, self.first, self.second)
 
     def frame(self, terms: Terms, coefficients: Coefficients) -> Summary:
-        order = np.argsort(terms.term_of_column, kind="stable")
-        columns = np.split(order, starts_of(np.bincount(terms.term_of_column))[1:-1])
-        labels, names, records = terms.labels, terms.column_names, []
-        products = (
-            {} if coefficients.interactions is None else dict(coefficients.interactions.todok().items())
-        )
-        for j, k, rank, effect in zip(*self):
-            if k == MAIN:
-                term, values = str(labels[j]), {names[a]: float(coefficients.coef[a]) for a in columns[j]}
-            else:
-                term = f"{labels[j]}:{labels[k]}"
-                values = {
-                    f"{names[a]}:{names[b]}": float(products.get((min(a, b), max(a, b)), 0))
-                    for a in columns[j]
-                    for b in columns[k]
-                }
-            records.append((term, rank, effect, next(iter(values.values())) if len(values) == 1 else values))
-        table = pd.DataFrame(records, columns=_COLUMNS)
-        return Summary(table.sort_values("effect", ascending=False, kind="stable", ignore_index=True))
+        return summary_of(zip(*self[:4]), terms, coefficients, self.ratio)
 
 
 def summarise(prepared: Standardised, point: Point, sample: Sample, coef: Floats) -> Selection:
@@ -108,4 +56,4 @@ def summarise(prepared: Standardised, point: Point, sample: Sample, coef: Floats
         )
         centre(shares, weights)
         effects[top : top + batch] = np.sqrt(shares**2 @ weights)
-    return Selection(first, second, ranks, effects)
+    return Selection(first, second, ranks, effects, ratio_name(prepared.problem.loss))

@@ -52,14 +52,19 @@ class ColumnEncoder:
             gaps = np.isnan(values)
             self.has_indicator[self.is_number] = gaps.any(axis=0) & ~gaps.all(axis=0)
             self.means[self.is_number] = observed_means(values, weights)
-        self.widths = 1 + self.has_indicator.astype(np.int64)
-        for j, factor in self.factors.items():
-            self.widths[j] = factor.width(self.drop_reference)
+        self.lay_out()
+        for j in self.factors:
             require_room(self.sources[j], len(table), self.widths[j])
-        self.starts = starts_of(self.widths)[:-1]
         self.precision = np.full(self.widths.sum(), DOUBLE_EPSILON)
         self.precision[self.starts] = epsilons(table)
         return self._assemble(values, codes)
+
+    def lay_out(self) -> None:
+        """Place each source's columns, once the factors and indicators are known."""
+        self.widths = 1 + self.has_indicator.astype(np.int64)
+        for j, factor in self.factors.items():
+            self.widths[j] = factor.width(self.drop_reference)
+        self.starts = starts_of(self.widths)[:-1]
 
     def relearn(
         self, table: Table, matrix: Floats, codes: dict[Any, Ints], weights: Floats
@@ -109,6 +114,14 @@ class ColumnEncoder:
             else:
                 names += [name, gap_name(name)] if self.has_indicator[j] else [name]
         return names
+
+    def references(self, source: int) -> list[str]:
+        factor = self.factors.get(source)
+        return factor.references(self.sources[source], self.drop_reference) if factor else []
+
+    def measures_a_step(self, source: int) -> bool:
+        """Whether each coefficient is the effect of one unit, or of one level against the reference."""
+        return source not in self.factors or self.drop_reference
 
     @property
     def levels(self) -> dict[Any, list]:

@@ -60,6 +60,11 @@ class Factor:
         levels = self.levels[drop_reference:]
         return [gap_name(name) if level is None else f"{name}[{level}]" for level in levels] or [str(name)]
 
+    def references(self, name: Any, drop_reference: bool) -> list[str]:
+        """The name of the level that has no column, if there is one."""
+        first = int(np.argmax(self.shares > 0))
+        return [self.column_names(name, False)[first]] if drop_reference else []
+
     def dummies(self, codes: Ints, drop_reference: bool) -> Floats:
         block = np.zeros((len(codes), len(self.levels) + 1), order="F")  # the spare column takes _UNSEEN
         block[np.arange(len(codes)), codes] = 1

@@ -15,7 +15,7 @@ from pandas.api.types import infer_dtype
 from ...arrays import Floats, Ints, Mask, starts_of
 from .factors import find_factors
 from .gaps import require_no_gaps
-from .parsing import Expression, parse
+from .parsing import Expression, Formula, parse, term_label
 from .table import (
     DOUBLE_EPSILON,
     Table,
@@ -35,15 +35,15 @@ Term = dict[Expression, bool]  # the parts of a product, and whether each drops 
 class FormulaEncoder:
     by_name = True
 
-    def __init__(self, formula: str, columns: pd.Index, impute: bool = False, intercept: bool = True) -> None:
+    def __init__(
+        self, formula: str | Formula, columns: pd.Index, impute: bool = False, intercept: bool = True
+    ) -> None:
         self.columns, self.impute = columns, impute
-        terms, self.offsets = parse(formula, columns)
+        terms, self.offsets = formula if isinstance(formula, Formula) else parse(formula, columns)
         # As in R, a factor keeps its reference level unless the rest of the term is in the model.
         present = {*map(frozenset, terms), *([frozenset()] if intercept else [])}
         self.terms = [{part: frozenset(term) - {part} in present for part in term} for term in terms]
-        self.sources = [
-            term[0].label if len(term) == 1 else ":".join(str(part.label) for part in term) for term in terms
-        ]
+        self.sources = [term_label(term) for term in terms]
         self.wanted: Iterable[int] = range(len(terms))
         self.used = self._read_by([*self._parts(self.wanted), *self.offsets])
 
@@ -58,15 +58,18 @@ class FormulaEncoder:
         for part in parts:
             self.variables[part], values[part] = Variable.learn(part, inputs, weights, self.impute)
         self._learn_offsets(frame)
-        widths = [
-            prod(self.variables[part].width(drop) for part, drop in term.items()) for term in self.terms
-        ]
-        for label, width in zip(self.sources, widths):
+        self.lay_out()
+        for label, width in zip(self.sources, self.widths.tolist()):
             require_room(label, len(frame), width)
-        self.widths = np.array(widths)
         epsilon_of = dict(zip(frame.columns, epsilons(frame)))
         self.precision = np.concatenate([self._precision(term, epsilon_of) for term in self.terms])
         return self._write(self._zeros(frame), self.wanted, values, frame)
+
+    def lay_out(self) -> None:
+        """Count each term's columns, once the variables are known."""
+        self.widths = np.array(
+            [prod(self.variables[part].width(drop) for part, drop in term.items()) for term in self.terms]
+        )
 
     def relearn(
         self, table: Table, matrix: Floats, codes: dict[Any, Ints], weights: Floats
@@ -121,6 +124,22 @@ class FormulaEncoder:
             for term in self.terms
             for names in product(*(self.variables[part].column_names(drop) for part, drop in term.items()))
         ]
+
+    def references(self, source: int) -> list[str]:
+        factors = {part: factor for part in self.terms[source] if (factor := self.variables[part].factor)}
+        return [
+            name
+            for part, factor in factors.items()
+            for name in factor.references(part.label, self.terms[source][part])
+        ]
+
+    def measures_a_step(self, source: int) -> bool:
+        """A spline's columns cannot change one at a time, and levels need a reference to step from."""
+        term = self.terms[source]
+        variables = [self.variables[part] for part in term]
+        if all(variable.factor for variable in variables):
+            return any(term.values())
+        return all(len(variable.means) == 1 for variable in variables)
 
     @property
     def levels(self) -> dict[Any, list]:

@@ -3,7 +3,8 @@
 import ast
 import builtins
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from formulaic.parser.types import Token
 
 from .table import no_such_column
 from .transforms import FUNCTIONS
+from .trees import alias
 
 # String literals are matched too, so that backticks inside them are left alone.
 _QUOTED_NAME = re.compile(r"""`([^`]*)`|\bQ\(\s*(?:"([^"]*)"|'([^']*)')\s*\)|"[^"]*"|'[^']*'""")
@@ -29,6 +31,7 @@ class Expression:
     label: Any
     code: str
     inputs: tuple
+    tree: dict | None = field(default=None, compare=False)  # if it was loaded, this runs in place of the code
 
     @property
     def is_column(self) -> bool:
@@ -47,8 +50,8 @@ class Expression:
         return self.code.startswith((f"C({alias(0)})", f"C({alias(0)},"))
 
 
-def alias(position: int) -> str:
-    return f"_column_{position}"
+def term_label(term: Sequence[Expression]) -> Any:
+    return term[0].label if len(term) == 1 else ":".join(str(part.label) for part in term)
 
 
 class Formula(NamedTuple):
@@ -98,7 +101,8 @@ class _Parser:
             terms.remove([key])
         if not terms or not all(key in self.expressions for term in terms for key in term):
             raise ValueError(f"The formula {formula!r} needs terms made of columns; put arithmetic in I().")
-        return Formula([tuple(self.expressions[key] for key in term) for term in terms], [*offsets.values()])
+        parts = [tuple(self.expressions[key] for key in term) for term in terms]
+        return Formula(_told_apart(parts), [*offsets.values()])
 
     def as_written(self, text: str) -> str:
         """The text with the user's own words in place of the identifiers that stand for them."""
@@ -158,6 +162,18 @@ class _Parser:
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
                 node.left = ast.BinOp(node.left, ast.Mult(), ast.Constant(1))  # NumPy's True + True is True
         return Expression(label, ast.unparse(tree), tuple(inputs))
+
+
+def _told_apart(terms: list[tuple[Expression, ...]]) -> list[tuple[Expression, ...]]:
+    """A column keeps its backticks if it is named like another term, such as `a:b` or `log(x)`."""
+    computed = {term_label(term) for term in terms if len(term) > 1 or not term[0].is_column}
+    return [
+        tuple(
+            replace(part, label=f"`{part.label}`") if part.is_column and part.label in computed else part
+            for part in term
+        )
+        for term in terms
+    ]
 
 
 def _misplaced_offset(label: str) -> ValueError:

@@ -1,6 +1,6 @@
 """The fitted encoder that the estimators hold."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -138,12 +138,6 @@ class Terms:
         for source, term in enumerate(self.term_of_source):
             inputs[self.labels[term]] += self.encoder.inputs(source)
         return inputs
-
-
-def product_readings(name: str) -> Iterator[tuple[str, ...]]:
-    """The name whole, then as a product `a:b` at each colon, since labels may have colons of their own."""
-    yield (name,)
-    yield from ((name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == ":")
 
 
 def _index_groups(groups: Any, n_columns: int) -> tuple[list, np.ndarray]:

@@ -14,6 +14,7 @@ from formulaic.transforms.contrasts import UNSET, SASContrasts, TreatmentContras
 from ...arrays import Floats
 from .factors import observed_levels
 from .learnt import LEARNERS, as_array, row_counts
+from .trees import compute
 
 
 @dataclass
@@ -56,8 +57,10 @@ FUNCTIONS: dict[str, Any] = {
 }
 
 
-def evaluate(code: str, columns: dict[str, pd.Series], learnt: list[Callable], weights: Floats | None) -> Any:
-    """Run a formula's code. `learnt` holds its splines, polynomials and scales in the order of their calls.
+def evaluate(
+    code: str | dict, columns: dict[str, pd.Series], learnt: list[Callable], weights: Floats | None
+) -> Any:
+    """Run a formula's code or tree. `learnt` holds its splines, polynomials and scales in the order of calls.
 
     With `weights` the columns are the training rows, and the list is filled.
     """
@@ -69,5 +72,6 @@ def evaluate(code: str, columns: dict[str, pd.Series], learnt: list[Callable], w
         return learnt[next(calls)](x)
 
     learning = {name: partial(call, learner) for name, learner in LEARNERS.items()}
+    names = FUNCTIONS | learning | columns
     with np.errstate(all="ignore"):
-        return as_array(eval(code, FUNCTIONS | learning | columns))
+        return as_array(eval(code, names) if isinstance(code, str) else compute(code, names | {"abs": abs}))

@@ -10,9 +10,10 @@ import pandas as pd
 from ...arrays import Floats, Mask
 from .factors import Factor, levels_if_factor
 from .gaps import gap_name, observed_means
-from .parsing import Expression, alias
+from .parsing import Expression
 from .table import numbers, require_complete
 from .transforms import DeclaredFactor, evaluate
+from .trees import alias
 
 Inputs = dict[Any, pd.Series]
 
@@ -116,7 +117,8 @@ class Variable:
                 key: x.astype(plain[x.dtype.kind]) for key, x in columns.items() if x.dtype.kind in plain
             }
         try:
-            return evaluate(expression.code, columns, self.learnt, None if weights is None else weights[rows])
+            code = expression.code if expression.tree is None else expression.tree
+            return evaluate(code, columns, self.learnt, None if weights is None else weights[rows])
         except Exception as error:
             raise ValueError(f"Cannot compute the term {expression.label!r}: {error}") from error
 
