@@ -30,6 +30,11 @@ def block_norms(values: Floats, sizes: Ints) -> Floats:
     return np.sqrt(np.bincount(block, values**2, len(sizes)))
 
 
+def first_row(marked: Mask) -> int:
+    """The first with a marked entry."""
+    return int(marked.nonzero()[0][0])
+
+
 def positions(among: Ints, keys: Ints) -> Ints:
     """Where each key stands among the others, or -1."""
     order = among.argsort()

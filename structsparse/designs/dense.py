@@ -75,8 +75,13 @@ class Design:
     def is_free(self, layout: Layout) -> Mask:
         return layout.is_main & self.free[layout.first]
 
-    def term_sizes(self, terms: Ints) -> Ints:
+    def term_widths(self, terms: Ints) -> Ints:
+        """The number of columns of each."""
         return self.sizes[terms]
+
+    def term_sizes(self, terms: Ints) -> Ints:
+        """The number of coefficients of each. Those of one column are adjacent."""
+        return self.term_widths(terms) * self.outputs
 
     def factors(self, terms: Ints) -> tuple[Ints, Ints]:
         """For each column of the terms, the two stored columns whose product it is, or one and MAIN."""
@@ -85,21 +90,36 @@ class Design:
 
     def column_scales(self, terms: Ints) -> Floats:
         """What multiplies each such product."""
-        return np.ones(self.term_sizes(terms).sum())
+        return np.ones(self.term_widths(terms).sum())
 
     def take(self, terms: Ints) -> Floats:
         """The terms' columns, written out: (their number, n)."""
         return self.columns[self.factors(terms)[0]]
 
+    def for_each_output(self, columns: Floats) -> Floats:
+        """The derivative of the flat eta in each of these columns' coefficients: (columns * K, K * n)."""
+        if self.outputs == 1:
+            return columns
+        spread = np.eye(self.outputs)[:, :, None] * columns[:, None, None, :]
+        return spread.reshape(len(columns) * self.outputs, self.outputs * self.n_rows)
+
+    def scores(self, columns: Floats, residual: Floats) -> Floats:
+        """`for_each_output(columns) @ residual`, without that matrix."""
+        return (columns @ residual.reshape(self.outputs, -1).T).ravel()
+
+    def as_intercept(self, values: Floats) -> float | Floats:
+        """One value for each output, as a `Point` holds them."""
+        return float(values[0]) if self.outputs == 1 else values
+
     def ridge_weights(self, terms: Ints) -> Floats:
-        """For each column of the terms, what takes its squared coefficient to the standardised scale."""
+        """For each coefficient of the terms, what takes its square to the standardised scale."""
         left, right = self.factors(terms)
         weights = self.mean_squares[left] * np.where(right == MAIN, 1, self.mean_squares[right])
         return (
             weights
             * self.column_scales(terms) ** 2
-            * ~self.is_free(self.layout(terms)).repeat(self.term_sizes(terms))
-        )
+            * ~self.is_free(self.layout(terms)).repeat(self.term_widths(terms))
+        ).repeat(self.outputs)
 
     @cached_property
     def variable_mean_squares(self) -> Floats:
@@ -124,7 +144,8 @@ class Design:
         It is plain double precision, and shares nothing with `screen`.
         """
         terms = np.flatnonzero(self.sizes)
-        yield (
-            terms,
-            (block_norms(self.columns[self.start[1] :] @ residual, self.sizes) * self.main_scale)[terms],
-        )
+        yield terms, (self.variable_scores(residual) * self.main_scale)[terms]
+
+    def variable_scores(self, residual: Floats) -> Floats:
+        """The norm of each variable's columns @ residual."""
+        return block_norms(self.scores(self.columns[self.start[1] :], residual), self.sizes * self.outputs)

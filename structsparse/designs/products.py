@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations_with_replacement
 from typing import ClassVar
 
@@ -51,20 +51,20 @@ class ProductDesign(Design):
         variables = np.flatnonzero(self.squared)
         terms = product_keys(self.n_variables, variables, variables)
         terms = terms if self.pairs is None else np.r_[terms, self.pairs.keys]
-        return terms[self.term_sizes(terms) > 0]
+        return terms[self.term_widths(terms) > 0]
 
     def all_terms(self) -> Ints:
         unlisted = (
             Layout.complete(self.n_variables).keys if self.pairs is None else np.arange(self.n_variables)
         )
-        return np.union1d(unlisted[self.term_sizes(unlisted) > 0], self._listed)
+        return np.union1d(unlisted[self.term_widths(unlisted) > 0], self._listed)
 
     def has_terms(self, terms: Ints) -> bool:
         layout = self.layout(terms)
         unlisted = layout.is_main | ((layout.first != layout.second) & (self.pairs is None))
         return bool(np.isin(terms[~unlisted], self._listed).all())
 
-    def term_sizes(self, terms: Ints) -> Ints:
+    def term_widths(self, terms: Ints) -> Ints:
         layout = self.layout(terms)
         return self.sizes[layout.first] * np.where(layout.is_main, 1, self.sizes[layout.second])
 
@@ -78,7 +78,7 @@ class ProductDesign(Design):
 
     def column_scales(self, terms: Ints) -> Floats:
         scales = np.where(terms < self.n_variables, self.main_scale[terms % self.n_variables], 1.0)
-        return scales.repeat(self.term_sizes(terms))
+        return scales.repeat(self.term_widths(terms))
 
     def take(self, terms: Ints) -> Floats:
         left, right = self.factors(terms)
@@ -97,13 +97,15 @@ class ProductDesign(Design):
     def exact_scores(self, residual: Floats) -> Iterator[tuple[Ints, Floats]]:
         yield from super().exact_scores(residual)
         for terms in self._batches(self._listed):
-            yield terms, block_norms(self.take(terms) @ residual, self.term_sizes(terms))
+            yield terms, block_norms(self.scores(self.take(terms), residual), self.term_sizes(terms))
         batches = self._batches(np.flatnonzero(self.sizes)) if self.pairs is None else []
         for down, across in combinations_with_replacement(batches, 2):
             above, beside = (
                 self.columns[self.start[side[0] + 1] : self.start[side[-1] + 2]] for side in (down, across)
             )
-            squares = ((above * residual) @ beside.T) ** 2
+            squares = reduce(
+                np.add, (((above * own) @ beside.T) ** 2 for own in residual.reshape(self.outputs, -1))
+            )
             for axis, side in enumerate((down, across)):
                 if squares.shape[axis] > len(side):
                     squares = np.add.reduceat(squares, starts_of(self.sizes[side])[:-1], axis)
@@ -111,5 +113,5 @@ class ProductDesign(Design):
             yield product_keys(self.n_variables, down[:, None], across)[upper], np.sqrt(squares[upper])
 
     def _batches(self, terms: Ints) -> list[Ints]:
-        batch = np.cumsum(self.term_sizes(terms)) // _BATCH_COLUMNS
+        batch = np.cumsum(self.term_widths(terms)) // _BATCH_COLUMNS
         return np.split(terms, np.flatnonzero(np.diff(batch)) + 1) if len(terms) else []

@@ -9,24 +9,36 @@ from sklearn.base import BaseEstimator
 
 from ..arrays import Floats
 
+LARGEST_EXPONENT = 300.0  # a trial step may overshoot, and must not overflow
+_NEARLY_PERFECT = 0.01  # a row's curvature
+
 
 class Loss(BaseEstimator):
     """A weighted mean over the rows of a convex function of y and the linear predictor eta.
 
     The constructor takes options only, so a grid search reaches them as `family__delta`. `bind` gives a copy
-    that holds the data, each of shape (n,). eta always includes the offset.
+    that holds the data. eta always includes the offset. With K outputs, eta and the data are flat: n entries
+    for the first output, then n for the next.
     """
 
     y: Floats
-    weights: Floats  # they sum to 1
+    weights: Floats  # each output's sum to 1
     offset: Floats
+    outputs: int = 1  # classes or responses
 
     couples_outputs: ClassVar[bool] = False  # whether only the differences between a row's outputs count
+    has_level: ClassVar[bool] = (
+        True  # if not, adding a constant to eta changes nothing, and no intercept is fitted
+    )
+    has_few_cones: ClassVar[bool] = True  # whether `expression` grows only in proportion to the rows
     is_smooth: ClassVar[bool] = True  # if not, it has only `expression`, and gets the conic solver
     quadratic: ClassVar[bool] = False  # least squares, which a Gram matrix can stand in for
     can_separate: ClassVar[bool] = False  # whether the loss can fall for ever along some direction
     saturation: ClassVar[float] = 0.0  # below this share of the null loss, no smaller alpha is worth trying
     error_name: ClassVar[str] = "mean deviance"  # of twice the loss less its floor
+    least_dispersion: ClassVar[float | None] = (
+        None  # if the criteria divide the deviance by an estimate of it
+    )
 
     def check(self) -> None:
         """Raise ValueError if an option is out of range."""
@@ -38,6 +50,18 @@ class Loss(BaseEstimator):
         bound = copy(self)
         bound.y, bound.weights, bound.offset = y, weights, offset
         return bound
+
+    def for_response(self, y: Floats) -> "Loss":
+        """The loss for a y of this shape, which is (n,) or has a column for each output."""
+        loss = copy(self)
+        loss.outputs = y.size // len(y)
+        return loss
+
+    def bind_rows(self, y: Floats, weights: Floats, offset: Floats) -> "Loss":
+        """As `bind`, from data with one row for each observation, and weights of any sum."""
+        loss = self.for_response(y)
+        offset = np.broadcast_to(offset.T, (loss.outputs, len(y))).flatten()
+        return loss.bind(y.T.ravel(), np.tile(weights / weights.sum(), loss.outputs), offset)
 
     # A loss defines these
 
@@ -66,8 +90,12 @@ class Loss(BaseEstimator):
         raise NotImplementedError
 
     def rough_intercept(self) -> float:
-        """The intercept of the empty model, or a value near it. Infinite if there is none."""
+        """The intercept of the empty model of one output, or a value near it. Infinite if there is none."""
         raise NotImplementedError
+
+    def variance(self, mean: Floats) -> Floats | None:
+        """Of y over the dispersion, if the model has one."""
+        return None
 
     # These follow
 
@@ -86,8 +114,40 @@ class Loss(BaseEstimator):
         """A few rows V for which diag(weights * curvature) - V' V is nearer the Hessian, and still above."""
         return None
 
+    def least_squares(self, eta: Floats, columns: Floats, least_curvature: float) -> tuple[Floats, Floats]:
+        """A and b for which the loss at eta + step @ columns is ||step @ A - b||^2 / 2, to second order."""
+        root = np.sqrt(self.weights * np.maximum(self.curvature(eta), least_curvature))
+        return columns * root, -self.gradient(eta) / root
+
+    def identified(self, eta: Floats) -> Floats:
+        """A change in eta, less the part of it that the loss cannot see."""
+        return eta
+
+    def has_perfect_rows(self, eta: Floats) -> bool:
+        """Whether some row may be on its way to infinity."""
+        return self.can_separate and bool(self.curvature(eta).min() <= _NEARLY_PERFECT)
+
+    def by_output(self) -> list[Self]:
+        """Each output's own loss, which has a meaning unless the outputs are coupled."""
+        single = copy(self)
+        single.outputs = 1
+        parts = (np.split(values, self.outputs) for values in (self.y, self.weights, self.offset))
+        return [single.bind(*data) for data in zip(*parts)]
+
+    def rough_intercepts(self) -> Floats:
+        """One for each output."""
+        losses = [self] if self.outputs == 1 else self.by_output()
+        return np.array([loss.rough_intercept() for loss in losses])
+
+    def stated_gradient(self, eta: Floats) -> Floats:
+        """CVXPY's own derivative of the statement."""
+        variable = cp.Variable(len(eta))
+        variable.value = eta
+        gradient = self.expression(variable).grad[variable]
+        return np.ravel(gradient if np.isscalar(gradient) else gradient.toarray())
+
     def stated_value(self, eta: Floats) -> float:
-        """The same, by the CVXPY statement."""
+        """`value`, by the CVXPY statement."""
         expression = self.expression(cp.Constant(eta))
         if expression.variables():  # of its own, which take their best values
             return float(cp.Problem(cp.Minimize(expression)).solve(solver=cp.CLARABEL))
@@ -97,7 +157,7 @@ class Loss(BaseEstimator):
 
     def errors(self, etas: Floats) -> Floats:
         """The `error_name` of each of several fits."""
-        return 2 * (self.pointwise(etas) @ self.weights - self.floor)
+        return 2 * (self.values(etas) - self.floor)
 
     def gradient(self, eta: Floats) -> Floats:
         return self.weights * self.derivative(eta)
@@ -109,16 +169,29 @@ class Loss(BaseEstimator):
 
     def null_curvature(self) -> float:
         """The mean curvature in the empty model."""
-        intercept = self.rough_intercept()
-        return (
-            float(self.weights @ self.curvature(self.offset + intercept)) if np.isfinite(intercept) else 1.0
-        )
+        intercepts = self.rough_intercepts()
+        if not np.isfinite(intercepts).all():
+            return 1.0
+        eta = self.offset + intercepts.repeat(len(self.offset) // self.outputs)
+        return float(self.weights @ self.curvature(eta)) / self.outputs
+
+    @property
+    def informative_share(self) -> float:
+        """Of the rows' weight, what counts as the sample's size."""
+        return 1.0
+
+    def pearson(self, eta: Floats) -> float | None:
+        """The mean squared residual over its `variance`."""
+        mean = self.mean(eta)
+        if (variance := self.variance(mean)) is None:
+            return None
+        return float(self.weights @ ((self.y - mean) ** 2 / np.maximum(variance, 1e-200))) / self.outputs
 
     def unit(self, intercept: bool) -> float:
         """The size of eta against which a difference counts as small."""
         return 1.0
 
-    def centred(self, intercept: bool) -> tuple[Self, float]:
+    def centred(self, intercept: bool) -> tuple[Self, float | Floats]:
         """The same loss with whatever level can be taken out of y beforehand, and that level."""
         return self, 0.0
 
@@ -137,9 +210,15 @@ class LocationLoss(Loss):
         return float(self.weights @ (self.y - self.offset))
 
     def unit(self, intercept: bool) -> float:
-        return float(np.sqrt(2 * self.centred(intercept)[0].value(np.zeros(len(self.y))))) or 1.0
+        return (
+            float(np.sqrt(2 * self.centred(intercept)[0].value(np.zeros(len(self.y))) / self.outputs)) or 1.0
+        )
 
-    def centred(self, intercept: bool) -> tuple[Self, float]:
+    def centred(self, intercept: bool) -> tuple[Self, float | Floats]:
+        if self.outputs > 1:
+            parts, levels = zip(*(loss.centred(intercept) for loss in self.by_output()))
+            y = np.concatenate([part.y for part in parts])
+            return self.bind(y, self.weights, np.zeros(len(y))), np.array(levels)
         centred, level = self.bind(self.y - self.offset, self.weights, np.zeros(len(self.y))), 0.0
         if intercept:  # from a typical row first, so that a constant y becomes exactly 0
             first = float(np.partition(centred.y, len(self.y) // 2)[len(self.y) // 2])
@@ -150,4 +229,4 @@ class LocationLoss(Loss):
 
     def misfit(self, value: float, null_value: float, n: float) -> float:
         # The scale of the noise is estimated. An exact fit leaves only rounding.
-        return float(n * np.log(max(2 * value, 1e-14 * null_value, 1e-300)))
+        return float(n * self.outputs * np.log(max(2 * value, 1e-14 * null_value, 1e-300)))

@@ -30,5 +30,8 @@ class Gaussian(LocationLoss):
     def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         return (1 - shrinkage) ** 2 * self.pointwise(eta)
 
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
     def expression(self, eta: cp.Expression) -> cp.Expression:
         return cp.sum_squares(cp.multiply(np.sqrt(self.weights), self.y - eta)) / 2

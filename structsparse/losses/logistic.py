@@ -6,6 +6,7 @@ from scipy.special import logit
 
 from ..arrays import Floats
 from .base import Loss
+from .multinomial import Multinomial
 
 
 class Logistic(Loss):
@@ -17,6 +18,9 @@ class Logistic(Loss):
     def check_response(self, y: Floats) -> None:
         if not np.isin(y, (0, 1)).all():
             raise ValueError("The logistic loss needs y to be 0 or 1. A classifier takes any two labels.")
+
+    def for_response(self, y: Floats) -> Loss:
+        return self if y.ndim == 1 else Multinomial().for_response(y)
 
     def mean(self, eta: Floats) -> Floats:
         return _chance(eta)

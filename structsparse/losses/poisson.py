@@ -6,21 +6,20 @@ import cvxpy as cp
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..arrays import Floats
-from .base import Loss
-
-_LARGEST_EXPONENT = 300.0  # a trial step may overshoot, and must not overflow
+from ..arrays import Floats, first_row
+from .base import LARGEST_EXPONENT, Loss
 
 
 class Poisson(Loss):
     """The mean of exp(eta) - y * eta + log(y!)."""
 
     can_separate = True
+    least_dispersion = 1.0
 
     def check_response(self, y: Floats) -> None:
         if (y < 0).any():
             raise ValueError(
-                f"family='poisson' needs y >= 0, but y is negative at position {(y < 0).argmax()}."
+                f"family='poisson' needs y >= 0, but y is negative at position {first_row(y < 0)}."
             )
 
     def bind(self, y: Floats, weights: Floats, offset: Floats) -> Self:
@@ -31,10 +30,10 @@ class Poisson(Loss):
         return bound
 
     def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.minimum(eta, _LARGEST_EXPONENT))
+        return np.exp(np.minimum(eta, LARGEST_EXPONENT))
 
     def pointwise(self, eta: Floats) -> Floats:
-        miss = np.minimum(eta - self._log_anchor, _LARGEST_EXPONENT)
+        miss = np.minimum(eta - self._log_anchor, LARGEST_EXPONENT)
         return self._anchor * np.expm1(miss) - self.y * miss + self._loss_at_anchor
 
     def derivative(self, eta: Floats) -> Floats:
@@ -47,6 +46,9 @@ class Poisson(Loss):
         mean = np.maximum(self.mean(eta), 1e-300)
         shrunk = np.maximum(self.y + shrinkage * (mean - self.y), 1e-300)
         return shrunk * (np.log(shrunk) - np.log(mean)) + mean - shrunk
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean
 
     def expression(self, eta: cp.Expression) -> cp.Expression:
         return self.weights @ (cp.exp(eta) - cp.multiply(self.y, eta) + gammaln(self.y + 1))

@@ -60,7 +60,8 @@ class Trace:
         solver = self.warm().solver
         design = solver.problem.design
         wide_ratio = _WIDE_RATIO_WITH_PRODUCTS if design.has_products else _WIDE_RATIO
-        ratio = search.alpha_min_ratio or (wide_ratio if design.n_rows <= design.n_columns else _TALL_RATIO)
+        wide = design.n_rows * solver.problem.loss.informative_share <= design.n_columns
+        ratio = search.alpha_min_ratio or (wide_ratio if wide else _TALL_RATIO)
         return (solver.alpha_max or 1.0) * np.geomspace(1, ratio, int(search.alphas))
 
     def advance(self, alphas: Floats, rule: StopRule) -> list[Fit]:

@@ -79,14 +79,11 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
         CrossValidation(trace, search, len(pending), cv_groups) if rule in criteria.CROSS_VALIDATED else None
     )
     watched = generated and bool(validation) and _is_expensive(trace)
-    values: list[float] = []
 
     def judge(fit: Fit) -> End | None:
         prepared, solver = trace.warm()
-        if not validation:
-            values.append(criteria.information(rule, prepared, fit.reported, solver.null))
-        full = np.inf in values[-1:] or criteria.is_all_but_separated(
-            solver.problem, fit.penalised, solver.null
+        full = criteria.is_all_but_separated(solver.problem, fit.penalised, solver.null) or (
+            not validation and criteria.leaves_no_freedom(prepared, fit.reported)
         )
         return End.SATURATION if generated and full else None
 
@@ -104,7 +101,7 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
                 if large and not (watched or validation.shares_the_design):
                     trace.suspend()
                 validation.advance(batch[: len(fits)], progress)
-            errors, standard_errors = validation.curve() if validation else (np.array(values), None)
+            errors, standard_errors = validation.curve() if validation else (_information(rule, trace), None)
             if validation and watched and len(pending):
                 state.end = state.end or reason_to_end(state.alphas, validation.fold_errors, crowded)
             if generated and not len(pending) and criteria.best_index(errors) == len(errors) - 1:
@@ -125,6 +122,11 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
     }
     _warn_of_misses({"the path": state.fits, **folds}, state.settings, stacklevel=6)
     return exact if exact.reported.certificate.converged else chosen, path
+
+
+def _information(rule: str, trace: Trace) -> Floats:
+    prepared, solver = trace.warm()
+    return criteria.information(rule, prepared, [fit.reported for fit in trace.state.fits], solver.null)
 
 
 def _stop_rule(trace: Trace, search: Search, progress: tqdm, further: StopRule | None) -> StopRule:

@@ -34,7 +34,7 @@ class Standardised:
     inputs: Inputs
     partition: Partition
     scaling: Any  # whatever the function that standardised the columns returned
-    shift: float  # that was taken out of y
+    shift: float | Floats  # that was taken out of y
     total_weight: float
 
     @cached_property

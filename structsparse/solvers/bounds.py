@@ -28,7 +28,11 @@ class Bounds:
     def constraints(self, coef: cp.Expression) -> list:
         """`coef` begins with all the main effects."""
         first = int(self.design.has_intercept)
-        values = self.matrix[:, first:] @ coef[: self.matrix.shape[1] - first]
+        outputs = self.design.outputs
+        mains = coef[: (self.matrix.shape[1] - first) * outputs]
+        return [each for k in range(outputs) for each in self._on(self.matrix[:, first:] @ mains[k::outputs])]
+
+    def _on(self, values: cp.Expression) -> list:
         below, above = (
             np.flatnonzero(np.isfinite(limit) & self._varies) for limit in (self.lower, self.upper)
         )
@@ -42,10 +46,12 @@ class Bounds:
 
     @cached_property
     def faces(self) -> Faces | None:
-        """As the fast solver reads them: None unless each bounds one penalised variable, and zero is
-        feasible.
+        """As the fast solver reads them: None unless each bounds one penalised variable of one output, and
+        zero is feasible.
         """
         design = self.design
+        if design.outputs > 1:
+            return None
         bounded = np.flatnonzero((np.isfinite(self.lower) | np.isfinite(self.upper)) & self._varies)
         rows = sparse.coo_array(self.matrix[bounded])
         block = design.start.searchsorted(rows.col, side="right") - 1

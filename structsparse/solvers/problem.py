@@ -40,7 +40,7 @@ class Problem(NamedTuple):
         return self.ridge > 0 or self.structure.has_ridge
 
     def ridge_weights(self, terms: Ints) -> tuple[Floats, Floats]:
-        """For each of the terms' columns, the ridge at alpha = 0, and what each unit of alpha adds."""
+        """For each of the terms' coefficients, the ridge at alpha = 0, and what each unit of alpha adds."""
         design = self.design
         growing = self.structure.ridge_levels(design.layout(terms)) * ~design.is_free(design.layout(terms))
         return self.ridge * design.ridge_weights(terms), growing.repeat(design.term_sizes(terms))
@@ -66,7 +66,15 @@ class Problem(NamedTuple):
         return float(top), float(max(unit, 1e-3 * top) if weights[penalised].all() else unit)
 
     def predictor(self, point: Point) -> Floats:
-        return self.loss.offset + point.intercept + point.coef @ self.design.take(point.terms)
+        shares = point.coef.reshape(-1, self.design.outputs).T @ self.design.take(point.terms)
+        return self.loss.offset + (np.reshape(point.intercept, (-1, 1)) + shares).ravel()
+
+    def balanced(self, coef: Floats) -> Floats:
+        """Where only differences count, each column's coefficients less their mean, which raises no norm."""
+        if not self.loss.couples_outputs:
+            return coef
+        by_column = coef.reshape(-1, self.design.outputs)
+        return (by_column - by_column.mean(axis=1, keepdims=True)).ravel()
 
     def may_diverge(self, alpha: float) -> bool:
         """Whether the penalty can leave penalised terms unshrunk, and the loss let them grow for ever."""

@@ -7,19 +7,18 @@ from scipy.linalg.lapack import dposv
 from ..arrays import Floats, Ints, block_norms
 from ..losses import Loss
 from .problem import Problem
-from .records import Point, Solution
+from .records import ORIGIN, Point, Solution
 
 _MAX_STEPS = 60
 _LEAST_CURVATURE = 1e-15
-_NEARLY_PERFECT = 0.01  # the curvature of a row that may be on its way to infinity
+_FLAT = 1e-10  # of its curvature at eta = 0, what a direction keeps once it has all but run away
 
 
 def newton_step(
     columns: Floats, loss: Loss, eta: Floats, ridge: Floats | None = None, coef: Floats | None = None
 ) -> Floats:
     """The least-norm Newton step for the loss, plus ridge @ coef^2 / 2 if given."""
-    root = np.sqrt(loss.weights * np.maximum(loss.curvature(eta), _LEAST_CURVATURE))
-    weighted, response = columns * root, -loss.gradient(eta) / root
+    weighted, response = loss.least_squares(eta, columns, _LEAST_CURVATURE)
     if ridge is not None and ridge.any():
         weighted, response = (
             np.hstack([weighted, np.diag(np.sqrt(ridge))]),
@@ -37,7 +36,7 @@ def newton_step(
 
 def has_perfect_rows(loss: Loss, eta: Floats) -> bool:
     """Without one, nothing diverges."""
-    return loss.can_separate and bool(loss.curvature(eta).min() <= _NEARLY_PERFECT)
+    return loss.has_perfect_rows(eta)
 
 
 def separating_terms(problem: Problem, terms: Ints, eta: Floats) -> Ints | None:
@@ -51,18 +50,34 @@ def separating_terms(problem: Problem, terms: Ints, eta: Floats) -> Ints | None:
     loss, columns = problem.loss, _with_intercept(problem, terms)
     for _ in range(3):
         step = newton_step(columns, loss, eta)
-        move = step @ columns
+        move = loss.identified(step @ columns)
         if np.abs(move).max() < 0.5:
-            # Below the floor on the curvature, a row's steps do not show. Can such rows move on their own?
-            shown = loss.curvature(eta) >= 10 * _LEAST_CURVATURE
-            if shown.all() or _rank(columns[:, shown]) == _rank(columns):
+            if not (step := _hidden_escape(loss, columns, eta)).any():
                 return None
-            step = np.linalg.norm(null_space(columns[:, shown] @ columns[:, shown].T), axis=1)
             break
         eta = eta + move / max(1, np.abs(move).max() / 2)
-    speeds = (step * np.sqrt(columns**2 @ loss.weights))[problem.design.has_intercept :]
+    first = problem.design.has_intercept * problem.design.outputs
+    speeds = (problem.balanced(step) * np.sqrt(columns**2 @ loss.weights))[first:]
     speeds = block_norms(speeds, problem.design.term_sizes(terms))
     return terms[np.argsort(-speeds)[: np.count_nonzero(speeds >= 0.05 * speeds.max())]]
+
+
+def _hidden_escape(loss: Loss, columns: Floats, eta: Floats) -> Floats:
+    """Each coefficient's part in the directions that are already too flat for Newton's steps to show."""
+    if loss.has_level and not loss.couples_outputs:
+        # Each entry of eta has its own curvature. Can those below the floor on it move on their own?
+        shown = loss.curvature(eta) >= 10 * _LEAST_CURVATURE
+        if shown.all() or _rank(columns[:, shown]) == _rank(columns):
+            return np.zeros(len(columns))
+        return np.linalg.norm(null_space(columns[:, shown] @ columns[:, shown].T), axis=1)
+    scale = np.linalg.norm(columns, axis=1, keepdims=True)
+    scale[scale == 0] = 1
+    at_zero, here = (loss.least_squares(at, columns / scale, 1e-300)[0] for at in (np.zeros_like(eta), eta))
+    curvatures, axes = np.linalg.eigh(at_zero @ at_zero.T)
+    seen = curvatures > _FLAT * curvatures[-1]
+    axes = axes[:, seen] / np.sqrt(curvatures[seen])
+    shares, directions = np.linalg.eigh(axes.T @ (here @ here.T) @ axes)
+    return np.linalg.norm(axes @ directions[:, shares < _FLAT] / scale, axis=1)
 
 
 def _rank(columns: Floats) -> int:
@@ -71,15 +86,17 @@ def _rank(columns: Floats) -> int:
 
 def _with_intercept(problem: Problem, terms: Ints) -> Floats:
     design = problem.design
-    return np.vstack([np.ones((int(design.has_intercept), design.n_rows)), design.take(terms)])
+    ones = np.ones((int(design.has_intercept), design.n_rows))
+    return design.for_each_output(np.vstack([ones, design.take(terms)]))
 
 
 def null_fit(problem: Problem) -> tuple[Point, Ints | None]:
     """The fit of the intercept and the unpenalised terms, and those of them that separate the data."""
     design = problem.design
     free = np.flatnonzero(design.free & (design.sizes > 0))
-    intercept = problem.loss.rough_intercept() if design.has_intercept else 0.0
-    point = Point(free, design.sizes[free], np.zeros(design.sizes[free].sum()), intercept)
+    levels = problem.loss.rough_intercepts() if design.has_intercept else np.zeros(design.outputs)
+    sizes = design.term_sizes(free)
+    point = Point(free, sizes, np.zeros(sizes.sum()), design.as_intercept(levels))
     if len(free) == 0 and (problem.loss.quadratic or not design.has_intercept):
         return point, None
     point, eta, _ = _minimise(problem, point, 1e-9)
@@ -88,6 +105,13 @@ def null_fit(problem: Problem) -> tuple[Point, Ints | None]:
         free[selected], point.sizes[selected], point.coef[selected.repeat(point.sizes)], point.intercept
     )
     return point, separating_terms(problem, free, eta) if has_perfect_rows(problem.loss, eta) else None
+
+
+def best_intercepts(problem: Problem, eta: Floats) -> float | Floats:
+    """Those that are best added to this predictor."""
+    loss = problem.loss.bind(problem.loss.y, problem.loss.weights, eta)
+    start = ORIGIN._replace(intercept=loss.rough_intercepts())
+    return _minimise(problem._replace(loss=loss), start, 1e-9)[0].intercept
 
 
 def refit(problem: Problem, solution: Solution, tol: float) -> Solution:
@@ -105,12 +129,9 @@ def refit(problem: Problem, solution: Solution, tol: float) -> Solution:
 
 def _minimise(problem: Problem, point: Point, tol: float) -> tuple[Point, Floats, bool]:
     """The loss and ridge over the point's terms: the minimiser, its eta, and whether the steps settled."""
-    loss, columns, first = (
-        problem.loss,
-        _with_intercept(problem, point.terms),
-        int(problem.design.has_intercept),
-    )
-    coef, ridge = np.concatenate([[point.intercept] * first, point.coef]), np.zeros(len(columns))
+    design, loss, columns = problem.design, problem.loss, _with_intercept(problem, point.terms)
+    first = design.has_intercept * design.outputs
+    coef, ridge = np.r_[np.resize(point.intercept, first), point.coef], np.zeros(len(columns))
     if problem.ridge:
         ridge[first:] = problem.ridge_weights(point.terms)[0]
 
@@ -119,7 +140,7 @@ def _minimise(problem: Problem, point: Point, tol: float) -> tuple[Point, Floats
 
     eta, unit = loss.offset + coef @ columns, problem.unit
     for _ in range(_MAX_STEPS):
-        step = newton_step(columns, loss, eta, ridge, coef)
+        step = problem.balanced(newton_step(columns, loss, eta, ridge, coef))
         move = step @ columns
         settled = loss.quadratic or bool(np.abs(move).max() <= tol * unit)
         limit = np.inf if settled else objective(coef, eta) * (1 + 1e-13)
@@ -130,4 +151,5 @@ def _minimise(problem: Problem, point: Point, tol: float) -> tuple[Point, Floats
         coef, eta = coef + step, eta + move
         if settled:
             break
-    return point._replace(coef=coef[first:], intercept=float(coef[:first].sum())), eta, settled
+    intercept = design.as_intercept(coef[:first] if first else np.zeros(design.outputs))
+    return point._replace(coef=coef[first:], intercept=intercept), eta, settled

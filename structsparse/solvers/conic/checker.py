@@ -59,19 +59,17 @@ class Checker:
         return Examination(terms, residuals, score_norms, worst if worst == worst else np.inf, eta, residual)
 
     def residual(self, eta: Floats) -> tuple[Floats, float]:
-        """CVXPY differentiates the loss's expression. Returns the centred part, and the intercept's score."""
-        loss, variable = self._problem.loss, cp.Variable(len(eta))
-        variable.value = eta
+        """By the loss's own statement. Returns the centred part, and the size of the intercepts' score."""
+        design, loss = self._problem.design, self._problem.loss
         with np.errstate(over="ignore", invalid="ignore"):
-            gradient = loss.expression(variable).grad[variable]
-            residual = -np.ravel(gradient if np.isscalar(gradient) else gradient.toarray())
-            summed = residual.sum() if self._problem.design.has_intercept else 0.0
-            return residual - loss.weights * summed, abs(float(summed))
+            residual = -loss.stated_gradient(eta)
+            sums = residual.reshape(design.outputs, -1).sum(axis=1) * design.has_intercept
+            return residual - loss.weights * sums.repeat(design.n_rows), float(np.linalg.norm(sums))
 
     def scores(self, terms: Ints, residual: Floats) -> Floats:
         design = self._problem.design
         batches = np.array_split(terms, 1 + design.term_sizes(terms).sum() * design.n_rows // 10**7)
-        return np.concatenate([design.take(batch) @ residual for batch in batches])
+        return np.concatenate([design.scores(design.take(batch), residual) for batch in batches])
 
     def penalty_on(self, terms: Ints) -> ConicPenalty:
         if self._penalty is None or not np.array_equal(self._penalty.terms, terms):

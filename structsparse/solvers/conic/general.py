@@ -31,18 +31,20 @@ class GeneralSolver:
 
     def __init__(self, problem: Problem, tol: float, max_iter: int, exact_zeros: bool = True) -> None:
         design, loss = problem.design, problem.loss
-        check_size(design.n_rows, design.n_columns)
+        check_size(design.n_rows, design.n_columns, design.outputs)
         self.problem, self.tol, self.max_iter, self._exact_zeros = problem, tol, max_iter, exact_zeros
         self.program = program = ConicProgram(problem, design.all_terms())
         # The unknowns are coef * lengths, and the intercept less this level, which may dwarf them.
         self._z, self._level = (
             cp.Variable(len(program.columns)),
-            loss.rough_intercept() if design.has_intercept else 0.0,
+            design.as_intercept(loss.rough_intercepts()) if design.has_intercept else 0.0,
         )
         self._curvature, null = loss.null_curvature(), ORIGIN._replace(intercept=self._level)
         self.null = Solution(null, np.inf, Certificate(True, 0.0, 0.0), self._loss(null), 1)
         self._coef = (
-            cp.multiply(1 / program.lengths, self._z[:-1]) if design.n_columns else cp.Constant(np.zeros(1))
+            cp.multiply(1 / program.lengths, self._z[: program.width])
+            if design.n_columns
+            else cp.Constant(np.zeros(1))
         )
         self._constraints = (
             problem.bounds.constraints(self._coef) if problem.bounds and design.n_columns else []
@@ -115,8 +117,8 @@ class GeneralSolver:
             program.penalty.slopes(1.0 if self.problem.convex else alpha, anchor), alpha, near
         ).solve(alpha if self.problem.convex else 1.0, self.tol, refined=True)
         move = (self._z.value - start) / program.unit
-        residuals = block_norms(move[:-1], program.penalty.sizes)
-        worst = float(residuals.max(initial=abs(move[-1])))
+        residuals = block_norms(move[: program.width], program.penalty.sizes)
+        worst = float(residuals.max(initial=np.abs(move[program.width :]).max()))
         return Examination(
             program.terms, residuals, residuals, worst, self.problem.predictor(point), np.empty(0)
         )
@@ -178,8 +180,8 @@ class GeneralSolver:
 
     def _point(self, answer: Answer) -> Point:
         """What is zero but for the answer's error becomes exactly zero."""
-        z, error = self._z.value / self.program.unit, max(answer.residual, answer.gap)
-        magnitudes = block_norms(z[:-1], self.program.penalty.sizes)
+        z, error = self.problem.balanced(self._z.value) / self.program.unit, max(answer.residual, answer.gap)
+        magnitudes = block_norms(z[: self.program.width], self.program.penalty.sizes)
         kept = self.program.with_parents(magnitudes > np.clip(1e3 * error, 1e-10, 1e-7), magnitudes)
         return self.program.point(z, kept, self._level)
 

@@ -19,10 +19,12 @@ _MAX_NEWTON_STEPS = 40
 _ZERO_THRESHOLDS = (1e-10, 1e-9, 1e-7, 1e-5)
 
 
-def check_size(n: int, columns: int) -> None:
+def check_size(n: int, columns: int, outputs: int = 1) -> None:
+    n, columns = n * outputs, columns * outputs
     if columns > MAX_COLUMNS or min(n, columns) * columns > MAX_ENTRIES or n * columns > 50 * MAX_ENTRIES:
         raise TooLargeError(
-            f"{n:,} rows and {columns:,} columns are too many for the conic solver. Its limits are "
+            f"{n:,} rows and {columns:,} columns{', counted for each output,' * (outputs > 1)} are too many "
+            "for the conic solver. Its limits are "
             f"{MAX_COLUMNS:,} columns, {MAX_ENTRIES:,} for min(rows, columns) * columns, and "
             f"{50 * MAX_ENTRIES:,} entries. The built-in penalties have solver='fast'."
         )
@@ -37,25 +39,25 @@ class ConicProgram:
     """The objective over the given terms, the others being held at zero.
 
     Clarabel calls wrong answers optimal when y is tiny, so it gets centred columns and a response of unit
-    size. Its unknowns z are coef * lengths / unit, and last the intercept, whose column may be 0.
+    size. Its unknowns z are coef * lengths / unit, and last the intercepts, whose columns may be 0.
     """
 
     def __init__(self, problem: Problem, terms: Ints) -> None:
         design, loss = problem.design, problem.loss
-        check_size(design.n_rows, int(design.term_sizes(terms).sum()))
+        check_size(design.n_rows, int(design.term_widths(terms).sum()), design.outputs)
         self.problem, self.terms, self.penalty = problem, terms, ConicPenalty(problem, terms)
         columns, self.unit = design.take(terms), problem.unit
-        self._means = np.zeros(len(columns))
+        self._means, weights = np.zeros(len(columns)), loss.weights[: design.n_rows]
         if design.has_intercept:
-            self._means = columns @ loss.weights
+            self._means = columns @ weights
             columns = (columns - self._means[:, None]) * (np.ptp(columns, axis=1, keepdims=True) > 0)
-        self.lengths = np.sqrt(columns**2 @ loss.weights)
-        self.lengths[self.lengths == 0] = 1
+        lengths = np.sqrt(columns**2 @ weights)
+        lengths[lengths == 0] = 1
         ones = np.full(design.n_rows, float(design.has_intercept))
-        self.columns, self._ratio = (
-            np.vstack([columns / self.lengths[:, None], ones]),
-            self.unit / self.lengths,
-        )
+        self.columns = design.for_each_output(np.vstack([columns / lengths[:, None], ones]))
+        self.lengths = lengths.repeat(design.outputs)
+        self.width = len(self.lengths)  # of z before the intercepts
+        self._ratio = self.unit / self.lengths
 
     def objective(self, point: Point, alpha: float, anchor: Point) -> float:
         """With the penalty's tangent at the anchor."""
@@ -77,7 +79,7 @@ class ConicProgram:
 
     def _minimise(self, tangent: _Tangent) -> Point:
         loss, z = self.problem.loss, np.zeros(len(self.columns))
-        z[-1] = loss.rough_intercept() / self.unit if self.problem.design.has_intercept else 0
+        z[self.width :] = loss.rough_intercepts() / self.unit if self.problem.design.has_intercept else 0
         return self._exact_zeros(
             self._newton_step(z, tangent) if loss.quadratic else self._by_cones(z, tangent), tangent
         )
@@ -86,7 +88,7 @@ class ConicProgram:
         return self.problem.loss.offset + self.unit * z @ self.columns
 
     def _value(self, z: Floats, tangent: _Tangent) -> float:
-        coef = z[:-1] * self._ratio
+        coef = z[: self.width] * self._ratio
         return (
             self.problem.loss.stated_value(self._eta(z))
             + self.penalty.tangent_value(coef, tangent.slopes)
@@ -95,35 +97,35 @@ class ConicProgram:
 
     def _scaled_penalty(self, z: cp.Variable, tangent: _Tangent) -> cp.Expression:
         """With the ridge, and over unit^2."""
-        value = self.penalty.scaled(z[:-1], self._ratio, [slope / self.unit**2 for slope in tangent.slopes])
+        value = self.penalty.scaled(
+            z[: self.width], self._ratio, [slope / self.unit**2 for slope in tangent.slopes]
+        )
         if tangent.ridge.any():
-            value += cp.sum_squares(cp.multiply(np.sqrt(tangent.ridge / 2) / self.lengths, z[:-1]))
+            value += cp.sum_squares(cp.multiply(np.sqrt(tangent.ridge / 2) / self.lengths, z[: self.width]))
         return value
 
     def _newton_step(self, z: Floats, tangent: _Tangent) -> Floats:
         """The minimiser with the loss taken to second order around z, which for least squares is exact."""
         loss, eta = self.problem.loss, self._eta(z)
-        curvature = np.maximum(loss.curvature(eta), 1e-12)
-        size = float(loss.weights @ curvature)
-        stacked = np.vstack(
-            [self.columns, z @ self.columns - loss.derivative(eta) / (curvature * self.unit)]
-        ).T
-        stacked *= np.sqrt(loss.weights * curvature / size)[:, None]
+        size = float(loss.weights @ np.maximum(loss.curvature(eta), 1e-12))
+        weighted, response = loss.least_squares(eta, self.columns, 1e-12)
+        stacked = np.vstack([weighted, z @ weighted + response / self.unit]).T
+        stacked /= np.sqrt(size)
         if not (tangent.slopes or tangent.ridge.any()):
-            return np.linalg.lstsq(stacked[:, :-1], stacked[:, -1])[0]
+            return self.problem.balanced(np.linalg.lstsq(stacked[:, :-1], stacked[:, -1])[0])
         stacked, new = _triangular(stacked, 0), cp.Variable(len(z))
         model = cp.sum_squares(stacked[:, :-1] @ new - stacked[:, -1]) / 2
         solve(cp.Problem(cp.Minimize(model + self._scaled_penalty(new, tangent) / size)))
-        return new.value
+        return self.problem.balanced(new.value)
 
     def _by_cones(self, z: Floats, tangent: _Tangent) -> Floats:
         """By the loss's own cones, then Newton steps, which also finish the job if those stall."""
-        if tangent.slopes and self.columns.size <= MAX_ENTRIES:
+        if tangent.slopes and self.problem.loss.has_few_cones and self.columns.size <= MAX_ENTRIES:
             new = cp.Variable(len(z))
             misfit = self.loss_expression(self.unit * new, 0.0) / self.unit**2
             with suppress(ConicError):
                 solve(cp.Problem(cp.Minimize(misfit + self._scaled_penalty(new, tangent))), refined=False)
-                z = new.value
+                z = self.problem.balanced(new.value)
         for _ in range(_MAX_NEWTON_STEPS):
             step, limit = self._newton_step(z, tangent) - z, self._value(z, tangent) * (1 + 1e-12)
             while not self._value(z + step, tangent) <= limit and np.abs(step).max() > 1e-14:
@@ -135,37 +137,38 @@ class ConicProgram:
 
     def _exact_zeros(self, z: Floats, tangent: _Tangent) -> Point:
         """Clear rounding noise, and larger terms too if that lowers the objective."""
-        sizes = self.penalty.sizes
-        magnitudes, best, tried = block_norms(z[:-1], sizes), np.inf, None
+        sizes, design = self.penalty.sizes, self.problem.design
+        magnitudes, best, tried = block_norms(z[: self.width], sizes), np.inf, None
         for threshold in _ZERO_THRESHOLDS:
             kept = self.with_parents(magnitudes > threshold, magnitudes)
             if tried is None or (kept != tried).any():
-                cleared = z * np.r_[kept.repeat(sizes), self.problem.design.has_intercept]
+                cleared = z * np.r_[kept.repeat(sizes), [design.has_intercept] * design.outputs]
                 value = self._value(cleared, tangent)
                 if tried is None or value < best * (1 - 1e-15):
                     best, chosen, selected = value, cleared, kept
                 tried = kept
         return self.point(chosen, selected, 0.0)
 
-    def point(self, z: Floats, selected: Mask, level: float) -> Point:
+    def point(self, z: Floats, selected: Mask, level: float | Floats) -> Point:
         """The selected terms of z, whose intercept is measured from `level`."""
-        sizes = self.penalty.sizes
-        coef = z[:-1] * self._ratio * selected.repeat(sizes)
-        intercept = (
-            float(level + self.unit * z[-1] - coef @ self._means)
-            if self.problem.design.has_intercept
-            else 0.0
-        )
+        sizes, design, z = self.penalty.sizes, self.problem.design, self.problem.balanced(z)
+        coef = z[: self.width] * self._ratio * selected.repeat(sizes)
+        levels = level + self.unit * z[self.width :] - self._mean_shares(coef)
+        intercept = design.as_intercept(levels if design.has_intercept else np.zeros(design.outputs))
         return Point(self.terms[selected], sizes[selected], coef[selected.repeat(sizes)], intercept)
 
-    def scaled(self, point: Point, level: float) -> Floats:
+    def _mean_shares(self, coef: Floats) -> Floats:
+        return self._means @ coef.reshape(-1, self.problem.design.outputs)
+
+    def scaled(self, point: Point, level: float | Floats) -> Floats:
         """The inverse of `point`, but times the unit."""
         coef = self.penalty.vector(point)
-        return np.r_[coef * self.lengths, point.intercept - level + coef @ self._means]
+        return np.r_[coef * self.lengths, point.intercept - level + self._mean_shares(coef)]
 
-    def loss_expression(self, z: cp.Expression, level: float) -> cp.Expression:
+    def loss_expression(self, z: cp.Expression, level: float | Floats) -> cp.Expression:
         """z is times the unit here. Least squares on many rows is restated on few."""
         loss = self.problem.loss
+        level = np.resize(level, loss.outputs).repeat(self.problem.design.n_rows)
         if not loss.quadratic:
             return loss.expression(loss.offset + level + self.columns.T @ z)
         stacked = _triangular(

@@ -4,7 +4,7 @@ certifies.
 
 import numpy as np
 
-from ...arrays import Floats, Ints, block_norms
+from ...arrays import Floats, Ints
 from ...penalties.shape import slope_at_zero
 from ..certificate import certify, duality_gap, objective_size, resolved_top
 from ..lla import fixed_point
@@ -31,7 +31,7 @@ class ConicSolver:
     def __init__(self, problem: Problem, tol: float, max_iter: int, restricted: bool = False) -> None:
         design = problem.design
         if not restricted:
-            check_size(design.n_rows, design.n_columns)
+            check_size(design.n_rows, design.n_columns, design.outputs)
         self.problem, self.tol, self.max_iter, self._checker = problem, tol, max_iter, Checker(problem)
         free = np.flatnonzero(design.free & (design.sizes > 0))
         self.program = ConicProgram(problem, free if restricted else design.all_terms())
@@ -53,9 +53,7 @@ class ConicSolver:
     def _top(self, residual: Floats) -> tuple[float, float]:
         design = self.problem.design
         if self.problem.structure.separable_weights is not None:
-            return self.problem.separable_top(
-                block_norms(design.columns[design.start[1] :] @ residual, design.sizes)
-            )
+            return self.problem.separable_top(design.variable_scores(residual))
         terms = self._checker.strongest(residual, _RIVALS) if self.restricted else self.program.terms
         return (self._checker.dual_norm(terms, self._checker.scores(terms, residual)),) * 2
 
