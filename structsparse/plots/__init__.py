@@ -2,7 +2,8 @@
 
 from .curve import plot_cv
 from .effect import plot_effect
+from .findings import plot_intervals, plot_stability
 from .interactions import plot_interactions
 from .path import plot_path
 
-__all__ = ["plot_cv", "plot_effect", "plot_interactions", "plot_path"]
+__all__ = ["plot_cv", "plot_effect", "plot_interactions", "plot_intervals", "plot_path", "plot_stability"]
