@@ -101,10 +101,24 @@ def test_restricted_eigenvalue(study):
     assert table.loc[40, "upper"] < table.loc[1000, "lower"]
 
 
+def test_wide_eigenvalue(study):
+    table = study("wide-eigenvalue", "--quick", index=1)
+    assert list(table["n"]) == [75, 150, 225]
+    assert table.loc[0.25, "s=1"] == 0 < table.loc[0.75, "s=1"] < 1
+
+
+def test_noise(study):
+    table = study("noise", "--quick", index=1)
+    assert table.eval("beyond < allowed").all()
+    assert table.loc[400, "beyond_unit"] < table.loc[25, "allowed"] < table.loc[25, "beyond_unit"]
+    assert table.loc[400, "ratio"] == pytest.approx(3.2 / np.sqrt(np.log(465)), rel=0.05)  # of 465 normals
+
+
 def test_oracle(study):
     table = study("oracle", "--quick", index=0)
     assert table.loc[100, "converged_lla"] < table.loc[800, "converged_lla"] == 1
     assert table.eval("two_step_lla <= converged_lla <= local_minimum").all()
+    assert not table["at_printed_rate"].any()
 
 
 def test_fixed_dimension(study):
@@ -132,6 +146,13 @@ def test_table2(study, shared):
     assert len(table) == 8
     assert_allclose(table["mse"] / table["relative"], pd.read_csv(path)["trim32"].var(ddof=0))
     assert table.eval("seen < 1 < unseen").all()
+
+
+def test_bardet_inclusion(study, shared):
+    table = study("bardet-inclusion", shared / "data" / "bardet.csv", "--quick", index=0)
+    assert table["lasso_genes"].nunique() == 1
+    assert table.eval("0 < scad_genes - outside <= lasso_genes").all()
+    assert list(table["included"] == 1) == list(table["outside"] == 0)
 
 
 def test_bardet_outliers(study, shared):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import hadamard
+from scipy.stats import norm
 
 from structsparse import GroupRegressor, InteractionRegressor
 from structsparse.errors import TooLargeError
@@ -18,10 +19,12 @@ from structsparse.theory import (
     error_bound,
     gaussian_covariance,
     hierarchy_counterexample,
+    noise_bound,
     oracle_conditions,
     oracle_estimator,
     orphans,
     restricted_eigenvalue,
+    restricted_eigenvalue_floor,
     with_products,
 )
 
@@ -123,6 +126,8 @@ def test_a_class_with_only_an_expression_is_searched():
         (lambda: compatibility_constant(np.eye(3), [], 1), "empty"),
         (lambda: compatibility_constant(np.eye(3), [False] * 3, 1), "empty"),
         (lambda: restricted_eigenvalue(np.eye(3), 4, 1), "from 1 to 3"),
+        (lambda: restricted_eigenvalue_floor(np.eye(3), 1, -1), "k0 must"),
+        (lambda: noise_bound(np.eye(3), 1, eta=0), "eta"),
         (lambda: oracle_estimator(np.eye(3), [1, 2, 3], "aab", "c"), "not among the groups"),
         (lambda: orphans([1, 0, 1, 0]), "not 4 entries"),
     ],
@@ -181,9 +186,41 @@ def test_eigenvalue_bounds_enclose_a_brute_force_minimum(n, k0):
             least = min(least, problem.solve(solver=cp.CLARABEL) / np.sqrt(n))
     bounds = restricted_eigenvalue(Z, 2, k0)
     assert 0 < bounds.lower < bounds.upper <= least
+    assert restricted_eigenvalue_floor(Z, 2, k0) <= least
     small, large = np.split(np.sort(np.abs(bounds.witness)), [4])
     assert small.sum() <= k0 * large.sum() + 1e-12
     assert np.linalg.norm(Z @ bounds.witness) / np.sqrt(n * large @ large) == pytest.approx(bounds.upper)
+
+
+@pytest.mark.parametrize(("s", "k0"), [(1, 0), (1, 1), (2, 0.1)])
+def test_the_floor_is_positive_on_a_wide_design_and_below_the_convex_bound(s, k0):
+    Z = 3 * np.random.default_rng(0).standard_normal((30, 45))
+    bounds = restricted_eigenvalue(Z, s, k0)
+    assert bounds.lower_method == "single columns"
+    assert bounds.lower / 3 < restricted_eigenvalue_floor(Z, s, k0) <= bounds.lower * (1 + 1e-6)
+    for extra in (Z[:, 0], np.zeros(30)):
+        assert restricted_eigenvalue_floor(np.c_[Z, extra], 2, 1) == pytest.approx(0, abs=1e-9)
+
+
+def test_many_columns_get_a_bound_by_projections():
+    bounds = restricted_eigenvalue(np.random.default_rng(0).standard_normal((100, 160)), 1, 2, starts=1)
+    assert bounds.lower_method == "projections"
+    assert 0 < bounds.lower < bounds.upper
+
+
+@pytest.mark.parametrize("eta", [0.1, 1])
+def test_the_noise_bound_against_the_exact_chance_on_orthogonal_columns(eta):
+    bound, probability = noise_bound(5 * hadamard(64), sigma=2, eta=eta)
+    exact = (1 - 2 * norm.sf(bound, scale=5 * 2 / 8)) ** 64
+    assert (1 - probability) / 8 < 1 - exact < 1 - probability
+
+
+def test_the_penalty_of_the_error_is_that_of_the_fit_less_the_truth():
+    rng = np.random.default_rng(0)
+    X, coef, noise = rng.standard_normal((50, 4)), hierarchical_truth(4, 2, 1), rng.standard_normal(50)
+    check = check_error_bound(HierNet(), X, coef, noise, alpha=100)  # the fit is zero
+    assert check.penalty_of_error == pytest.approx(HierNet().value(coef[:4], coef[4:]))
+    assert check.penalty_bound == pytest.approx(3 * check.bound)
 
 
 def test_large_problems_are_refused():
@@ -211,6 +248,7 @@ def test_the_error_is_within_a_bound_that_says_something(penalty):
         check = check_error_bound(penalty, X, coef, 0.003 * rng.standard_t(5, n))
         assert check.applies
         assert check.bound / 50 < check.error <= check.bound < np.abs(coef).sum() / 5
+        assert check.error / 1.001 <= check.penalty_of_error <= check.penalty_bound
 
 
 def test_the_bound_fails_when_alpha_is_too_small():

@@ -1,4 +1,4 @@
-"""Table 2 of Guo et al. (2015), and the rat behind its largest errors."""
+"""Section 3.2 of Guo et al. (2015): the Bardet data."""
 
 from functools import partial
 from pathlib import Path
@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..models.estimators import GroupRegressor
 from .group_methods import GRPREG_PATH_END, count_factors, group_methods
-from .replication import Row, replicate
+from .replication import Row, averages, replicate
 
 _GENES, _SPLINES, _TRAINING_ROWS = 20, 5, 100
 _GROUPS = np.repeat(np.arange(_GENES), _SPLINES)
@@ -34,8 +33,7 @@ def table2(data: str | Path, quick: bool = False, jobs: int = 1, seed: int = 0) 
     """Table 2 (200 splits, 10-fold CV) under each standardisation, from the Bardet file at `data`.
 
     `relative` is the test MSE over var(y). Its mean is also given for the splits that train on the most
-    outlying rat (`seen`), for those that test on it (`unseen`), and with each gene's effect `clipped` to
-    the range that it had in training.
+    outlying rat (`seen`), and for those that test on it (`unseen`).
     """
     rats = _read(data)
     experiment = partial(
@@ -50,15 +48,23 @@ def table2(data: str | Path, quick: bool = False, jobs: int = 1, seed: int = 0) 
         relative=("relative", "mean"),
         relative_se=("relative", "sem"),
         relative_median=("relative", "median"),
-        relative_max=("relative", "max"),
         seen=("seen", "mean"),
-        seen_max=("seen", "max"),
         unseen=("unseen", "mean"),
         unseen_splits=("unseen", "count"),
-        clipped=("clipped", "mean"),
         factors=("factors", "mean"),
     )
     return table.join(PUBLISHED_TABLE_2)
+
+
+def bardet_inclusion(data: str | Path, quick: bool = False, jobs: int = 1, seed: int = 0) -> pd.DataFrame:
+    """How often the group lasso's genes include group SCAD's on all rats, over 100 draws of ten folds.
+
+    `outside` counts the genes that only SCAD selects. With `same_alpha`, SCAD is fitted at the lasso's choice
+    and not at its own.
+    """
+    experiment = partial(_compare_genes, rats=_read(data))
+    rows = replicate(experiment, [{}], 2 if quick else 100, jobs, seed)
+    return averages(rows, ["same_alpha"], ["included"])
 
 
 def bardet_outliers(data: str | Path) -> pd.DataFrame:
@@ -115,13 +121,26 @@ def _score_split(rng: np.random.Generator, rats: _Rats, outlier: int, quick: boo
                     "relative": mse / y.var(),
                     "seen": mse / y.var() if outlier in train else np.nan,
                     "unseen": mse / y.var() if outlier in test else np.nan,
-                    "clipped": np.mean((_predict_clipped(model, X[train], X[test]) - y[test]) ** 2) / y.var(),
                     "factors": count_factors(model.coef_, _GROUPS),
                 }
             )
     return rows
 
 
-def _predict_clipped(model: GroupRegressor, train: Floats, test: Floats) -> Floats:
-    known, new = ((rows * model.coef_).reshape(-1, _GENES, _SPLINES).sum(axis=2) for rows in (train, test))
-    return model.intercept_ + new.clip(known.min(axis=0), known.max(axis=0)).sum(axis=1)
+def _compare_genes(rng: np.random.Generator, rats: _Rats) -> list[Row]:
+    models = group_methods(_GROUPS, alpha_min_ratio=GRPREG_PATH_END, cv=10, random_state=rng.integers(2**31))
+    lasso = models["group lasso"].fit(*rats)
+    rows = []
+    for alpha in ("cv", lasso.alpha_):
+        genes = set(models["group SCAD"].set_params(alpha=alpha).fit(*rats).selected_)
+        outside = genes - set(lasso.selected_)
+        rows.append(
+            {
+                "same_alpha": alpha != "cv",
+                "included": not outside,
+                "outside": len(outside),
+                "scad_genes": len(genes),
+                "lasso_genes": len(lasso.selected_),
+            }
+        )
+    return rows

@@ -13,6 +13,7 @@ def oracle_probability(quick: bool = False, jobs: int = 1, seed: int = 0) -> pd.
     """The share of 100 fits that equal the oracle, in Experiment 1 with n factors and alpha = n^(-1/3).
 
     `local_minimum` is the share in which the oracle meets (3) and (4), which is all that the theorem claims.
+    `at_printed_rate` is that share at alpha = n^(-1/2), which exceeds every rate that its statement admits.
     """
     sizes = [100, 800] if quick else [100, 200, 400, 800, 1600]
     return averages(replicate(_compare_with_oracle, grid(n=sizes), 4 if quick else 100, jobs, seed), ["n"])
@@ -23,6 +24,7 @@ def _compare_with_oracle(rng: np.random.Generator, n: int) -> list[Row]:
     known = data.X, data.y, data.groups, data.active
     oracle = oracle_estimator(*known)
     row: Row = {"alpha": alpha, "local_minimum": bool(oracle_conditions(*known, alpha))}
+    row["at_printed_rate"] = bool(oracle_conditions(*known, n ** (-1 / 2)))
     for name, steps in (("converged_lla", None), ("two_step_lla", 2)):
         model = GroupRegressor(
             "scad", alpha=alpha, groups=data.groups, standardize=False, group_weights=1, lla_steps=steps

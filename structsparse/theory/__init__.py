@@ -4,14 +4,17 @@ from .a3 import A3Counterexample, a3_counterexamples
 from .bound import BoundCheck, check_error_bound, cone_width, error_bound
 from .eigenvalues import EigenvalueBounds, compatibility_constant, restricted_eigenvalue
 from .hierarchy import HierarchyCounterexample, hierarchy_counterexample
+from .noise import NoiseBound, noise_bound
 from .oracle import OracleConditions, oracle_conditions, oracle_estimator
 from .products import gaussian_covariance, orphans, with_products
+from .wide import restricted_eigenvalue_floor
 
 __all__ = [
     "A3Counterexample",
     "BoundCheck",
     "EigenvalueBounds",
     "HierarchyCounterexample",
+    "NoiseBound",
     "OracleConditions",
     "a3_counterexamples",
     "check_error_bound",
@@ -20,9 +23,11 @@ __all__ = [
     "error_bound",
     "gaussian_covariance",
     "hierarchy_counterexample",
+    "noise_bound",
     "oracle_conditions",
     "oracle_estimator",
     "orphans",
     "restricted_eigenvalue",
+    "restricted_eigenvalue_floor",
     "with_products",
 ]

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..models.estimators import InteractionRegressor
 from .eigenvalues import compatibility_constant
-from .penalty_function import declared
+from .penalty_function import PenaltyFunction, declared
 from .products import stacked_coef, with_parents, with_products
 
 
@@ -16,6 +16,8 @@ class BoundCheck(NamedTuple):
     bound: float
     alpha: float
     applies: bool  # whether alpha >= 2 ||Z'e/n||_inf, in which case error <= bound is a theorem
+    penalty_of_error: float  # P(fit - truth)
+    penalty_bound: float  # L2 times `bound`: 3 alpha D(s) for CAP and HierNet
 
 
 def cone_width(l1_bounds: tuple[float, float]) -> float:
@@ -44,7 +46,7 @@ def check_error_bound(
     alpha: float | None = None,
     l1_bounds: tuple[float, float] | None = None,
 ) -> BoundCheck:
-    """Fit y = with_products(X) @ coef + noise as the paper does, and set the l1 error beside its bound.
+    """Fit y = with_products(X) @ coef + noise as the paper does, and set the error beside its bounds.
 
     `alpha` defaults to the least that the proof allows. The support counts the parents of each product.
     """
@@ -58,6 +60,7 @@ def check_error_bound(
     alpha, support = least if alpha is None else alpha, with_parents(truth != 0)
     constant = compatibility_constant(Z, support, cone_width(l1_bounds))
     model = InteractionRegressor(penalty, alpha=alpha, standardize=False, fit_intercept=False)
-    error = np.abs(stacked_coef(model.fit(X, Z @ truth + errors)) - truth).sum()
+    error = stacked_coef(model.fit(X, Z @ truth + errors)) - truth
     bound = error_bound(alpha, int(support.sum()), constant, l1_bounds)
-    return BoundCheck(float(error), bound, alpha, alpha >= least)
+    cost = PenaltyFunction(penalty, np.shape(X)[1])(error)
+    return BoundCheck(float(np.abs(error).sum()), bound, alpha, alpha >= least, cost, l1_bounds[1] * bound)

@@ -1,7 +1,6 @@
 """How near a design comes to singular on the cone ||a outside J||_1 <= k0 ||a in J||_1."""
 
 from itertools import product
-from numbers import Integral
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -12,6 +11,7 @@ from sklearn.utils import check_array
 from ..arrays import Floats
 from ..errors import TooLargeError
 from ..solvers.conic.clarabel import solve
+from .wide import check_cone, restricted_eigenvalue_floor
 
 MAX_SUPPORT = 12  # 2,048 convex problems
 MAX_COLUMNS = 1_000
@@ -24,7 +24,7 @@ class EigenvalueBounds(NamedTuple):
 
     lower: float
     upper: float
-    lower_method: str  # "inverse Gram matrix", "single columns" or "trivial"
+    lower_method: str  # "inverse Gram matrix", "single columns", "projections" or "trivial"
     upper_method: str  # "local search"
     witness: Floats
 
@@ -35,12 +35,13 @@ def compatibility_constant(Z: ArrayLike, support: ArrayLike, k0: float) -> float
     It is exact, to about 1e-5 of the longest column near zero and far better elsewhere. It is at least
     M(k0, s), and can stand for it in `error_bound`. `support` is a mask or a list of column numbers.
     """
-    cone = _Cone(Z, k0)
+    cone = _Cone(Z)
     chosen = np.zeros(cone.width, dtype=bool)
     chosen[np.asarray(support).tolist()] = True
     columns = np.flatnonzero(chosen)
     if len(columns) == 0:
         raise ValueError("The support is empty.")
+    check_cone(cone.width, len(columns), k0)
     if len(columns) > MAX_SUPPORT:
         raise TooLargeError(
             f"A support of {len(columns)} columns takes 2^{len(columns) - 1} convex problems. The limit is "
@@ -59,9 +60,10 @@ def restricted_eigenvalue(Z: ArrayLike, s: int, k0: float, starts: int = 10) -> 
 
     The upper bound is the best of `starts` local searches.
     """
-    cone = _Cone(Z, k0)
-    if not (isinstance(s, Integral) and 1 <= s <= cone.width and starts >= 1):
-        raise ValueError(f"s must be a whole number from 1 to {cone.width}, and starts at least 1.")
+    cone = _Cone(Z)
+    check_cone(cone.width, s, k0)
+    if starts < 1:
+        raise ValueError(f"starts must be at least 1, not {starts!r}.")
     spectrum, vectors = np.linalg.eigh(cone.root.T @ cone.root)
     floor = 1e-10 * spectrum[-1] or 1.0
     inverse = vectors / np.maximum(spectrum, floor) @ vectors.T
@@ -76,6 +78,8 @@ def restricted_eigenvalue(Z: ArrayLike, s: int, k0: float, starts: int = 10) -> 
         # The largest entry of a_J is at least 1/sqrt(s) of ||a_J||_2 and 1/((1 + k0) s) of ||a||_1.
         singles = np.array([cone.dual_bound(j, (1 + k0) * s - 1) for j in range(cone.width)])
         lower["single columns"], weakness = float(singles.min() / np.sqrt(s)), -singles
+    else:
+        lower["projections"] = restricted_eigenvalue_floor(Z, s, k0)
     seeds = np.argsort(-weakness)[:starts]
     upper, witness = min((_descend(cone, j, s, k0) for j in seeds), key=lambda found: found[0])
     method = max(lower, key=lower.__getitem__)
@@ -85,10 +89,8 @@ def restricted_eigenvalue(Z: ArrayLike, s: int, k0: float, starts: int = 10) -> 
 class _Cone:
     """Minimises ||Z a|| over a convex slice of a cone."""
 
-    def __init__(self, Z: ArrayLike, k0: float) -> None:
+    def __init__(self, Z: ArrayLike) -> None:
         matrix = check_array(Z, dtype=float)
-        if not 0 <= k0 < np.inf:
-            raise ValueError(f"k0 must be a finite number of at least 0, not {k0!r}.")
         self.width = matrix.shape[1]
         if self.width > MAX_COLUMNS:
             raise TooLargeError(f"Z has {self.width:,} columns. The limit is {MAX_COLUMNS:,}.")
