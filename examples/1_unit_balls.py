@@ -25,6 +25,7 @@ directions = np.c_[np.cos(angles), np.sin(angles)]
 main_axis, product_axis = np.eye(p)[0], np.eye(p * (p - 1) // 2)[0]
 colours = {"zero": "0.94", "main effect": "C0", "product": "C9", "product without a parent": "C3"}
 
+# %%
 figure, axes = plt.subplots(2, 5, figsize=(10, 4.6), sharey="row", layout="constrained")
 for penalty, (ball, pattern) in zip([CAP(), HierNet(), Contiguous(2), Pairwise(), Nested()], axes.T):
     values = np.array([penalty.value(a * main_axis, b * product_axis) for a, b in directions])

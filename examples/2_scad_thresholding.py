@@ -19,13 +19,16 @@ truths = np.linspace(0, 5, 101)
 chances = norm.pdf(least_squares, truths[:, None], 0.5)
 chances /= chances.sum(axis=1, keepdims=True)
 
+# %%
 figure, (rule, bias) = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
 rule.axline((0, 0), slope=1, color="0.6", linestyle=":", label="no penalty")
 bias.axhline(0, color="0.6", linestyle=":")
-for name, label in {"lasso": "lasso", "mcp": "MCP", "scad": "SCAD"}.items():
-    model = GroupRegressor(name, alpha=1, fit_intercept=False, standardize=False).fit(X, X @ least_squares)
-    rule.plot(least_squares, model.coef_, label=label)
-    bias.plot(truths, chances @ model.coef_ - truths)
+for name, width in {"lasso": 6, "MCP": 3.5, "SCAD": 1.3}.items():  # thinner ones on top, as they overlap
+    model = GroupRegressor(name.lower(), alpha=1, fit_intercept=False, standardize=False)
+    model.fit(X, X @ least_squares)
+    style = {"linewidth": width, "color": {"lasso": "lightsteelblue", "MCP": "C1", "SCAD": "k"}[name]}
+    rule.plot(least_squares, model.coef_, label=name, **style)
+    bias.plot(truths, chances @ model.coef_ - truths, **style)
 rule.set(title="The fit at alpha = 1", xlabel="least squares coefficient", ylabel="penalised coefficient")
 rule.set(xlim=(0, 5), ylim=(-0.2, 5))
 rule.legend(frameon=False)

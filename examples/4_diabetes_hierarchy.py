@@ -25,6 +25,7 @@ lasso = GroupRegressor("lasso", standardize=False, alpha_min_ratio=0.01).path(wi
 cap = InteractionRegressor("cap", alpha_min_ratio=0.01).path(X, y)
 cap_coefs = np.c_[cap.coefs, [matrix.toarray()[first, second] for matrix in cap.interaction_coefs]]
 
+# %%
 colours = {"main effect": "C0", "product": "C9", "product without a parent": "C3"}
 figure, panels = plt.subplots(1, 2, figsize=(9, 4.6), layout="constrained")
 fits = {"Lasso on all products": (lasso.alphas, lasso.coefs), "CAP": (cap.alphas, cap_coefs)}

@@ -2,8 +2,11 @@
 
 A penalty needs one method, which states it in CVXPY. This one keeps CAP's groups, but charges a product by
 how far apart its variables lie, as suits a time series. The searches find no counter-example to its
-hierarchy or its constants, and the conic solver fits it. Where only neighbours interact, it selects fewer
-false products than CAP at the same alpha.
+hierarchy or its constants.
+
+It also charges more in all, and that alone removes false products. So the fair rival is CAP with a heavier
+`interaction_weight`, and each penalty chooses its alpha by cross-validation. Only neighbours interact in
+these data. The heavier weights close much of the gap, and what is left is the gain from knowing the order.
 """
 
 import cvxpy as cp
@@ -32,21 +35,33 @@ class Neighbourly(InteractionPenalty):
 print("Against (A3):", a3_counterexamples(Neighbourly()))
 print("Against hierarchy:", hierarchy_counterexample(Neighbourly()))
 
+# %%
 p, rng = 10, np.random.default_rng(0)
-X = rng.standard_normal((100, p))
 truth = np.diag(np.resize([1.0, -1.0, 0.0], p - 1), 1)
-y = X.sum(axis=1) + ((X @ truth) * X).sum(axis=1) + 1.5 * rng.standard_normal(100)
+penalties = {f"CAP,\nweight {weight}": CAP(interaction_weight=weight) for weight in (1, 4, 16)}
+penalties["Neighbourly"] = Neighbourly()
 
-products = {"Truth": truth}
-for penalty in (CAP(), Neighbourly()):
-    fitted = InteractionRegressor(penalty, alpha=0.08).fit(X, y).interaction_coef_.toarray()
-    products[f"{penalty!r}: {np.count_nonzero(fitted[truth == 0])} false products"] = fitted
 
-figure, panels = plt.subplots(1, 3, figsize=(10, 3.6), sharey=True, layout="compressed")
-for axes, (title, matrix) in zip(panels, products.items()):
-    image = axes.imshow(np.ma.masked_array(matrix, np.tri(p)), cmap="RdBu_r", vmin=-1.2, vmax=1.2)
-    axes.plot(*np.nonzero((matrix != 0) & (truth == 0))[::-1], "kx", markersize=5)
-    axes.set(title=title, xlabel="later variable", xticks=range(p), yticks=range(p))
-panels[0].set_ylabel("earlier variable")
-figure.colorbar(image, label="coefficient of the product")
+def signal(X):
+    return X.sum(axis=1) + ((X @ truth) * X).sum(axis=1)
+
+
+new = rng.standard_normal((2000, p))
+errors = np.zeros((8, len(penalties)))
+false = np.zeros_like(errors)
+for draw in range(len(errors)):
+    X = rng.standard_normal((100, p))
+    y = signal(X) + 1.5 * rng.standard_normal(100)
+    for column, penalty in enumerate(penalties.values()):
+        model = InteractionRegressor(penalty, alphas=30, alpha_min_ratio=0.003).fit(X, y)
+        errors[draw, column] = np.mean((model.predict(new) - signal(new)) ** 2)
+        false[draw, column] = np.count_nonzero(model.interaction_coef_.toarray()[truth == 0])
+
+# %%
+figure, panels = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+for axes, (title, values) in zip(panels, {"Error on new rows": errors, "False products": false}.items()):
+    each = axes.plot([*penalties], values.T, ".-", color="0.75", linewidth=0.8)
+    mean = axes.plot([*penalties], values.mean(axis=0), "o-", linewidth=2)
+    axes.set(title=title, ylim=(0, None))
+panels[0].legend([each[0], *mean], ["one data set", "mean of eight"], frameon=False)
 plt.show()

@@ -23,6 +23,7 @@ for tol in tols:
     reports.append(verify(objective, X, y, coef=theirs.coef_, intercept=theirs.intercept_))
 print(reports[0], reports[-1], sep="\n")
 
+# %%
 figure, axes = plt.subplots(figsize=(7.5, 4), layout="constrained")
 axes.loglog(tols, [report.fitted_gap for report in reports], "o-", label="fitted values, over sd(y)")
 axes.loglog(tols, [report.kkt for report in reports], "s-", label="stationarity residual")

@@ -1,5 +1,4 @@
 import runpy
-import shutil
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -9,6 +8,12 @@ from numpy.testing import assert_allclose
 
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPTS = sorted((ROOT / "examples").glob("*.py"))
+
+
+def group_lasso(names):
+    lasso, grouped = ((path.coefs != 0).argmax(axis=0).reshape(3, 3) for path in names["paths"].values())
+    assert np.ptp(lasso, axis=1).all()
+    assert not np.ptp(grouped, axis=1).any()
 
 
 def unit_balls(names):
@@ -24,6 +29,7 @@ def scad_thresholding(names):
 def lla_steps(names):
     assert_allclose(names["norms"][-1], names["oracle"], atol=1e-6)
     assert names["norms"][2, 8] < 0.8 * names["oracle"][8]
+    assert np.diff(names["weights"][1, names["active"]]).min() > 0.05  # no curve hides another
 
 
 def diabetes_hierarchy(names):
@@ -34,13 +40,29 @@ def diabetes_hierarchy(names):
 
 
 def new_penalty(names):
-    truth, cap, own = (matrix != 0 for matrix in names["products"].values())
-    assert own[truth].all()
-    assert own.sum() < cap.sum()
+    for values in (names["errors"], names["false"]):
+        plain, *heavier, own = values.mean(axis=0)
+        assert own < min(heavier) < plain - 0.4 * (plain - own)
 
 
 def constrained_fit(names):
-    assert names["steps"].value.min() > -1e-8
+    free, monotone = names["fits"].values()
+    assert free[1].min() < -0.05 and monotone.min() > -1e-8
+    for fit in (free, monotone):
+        assert list(np.linalg.norm(fit, axis=1) > 1e-5) == [True] * 2 + [False] * 4
+
+
+def prototype_at_speed(names):
+    assert names["model"].solver_ == "fast" and names["report"].passed
+    assert_allclose(*names["coefs"].values(), atol=1e-3)  # Clarabel's error at its defaults
+
+
+def buggy_solver(names):
+    both, weights, fixed = names["reports"].values()
+    step = 60 / np.linalg.norm(names["X"] - names["X"].mean(axis=0), 2) ** 2
+    assert both.optimal_for == {"group_weights": 1, "alpha": pytest.approx(0.2 / step)}
+    assert weights.optimal_for == {"group_weights": 1}
+    assert fixed.passed and names["check"].passed
 
 
 def verify_another_solver(names):
@@ -58,28 +80,3 @@ def test_an_example_shows_one_figure_and_what_its_text_says(script, monkeypatch)
     plt.close("all")
     assert shown == [1]
     globals()[script.stem.partition("_")[2]](names)
-
-
-def test_the_hook_builds_the_gallery(tmp_path):
-    build = pytest.importorskip("mkdocs.commands.build").build
-    from mkdocs.config import load_config
-
-    shutil.copytree(ROOT / "docs" / "hooks", tmp_path / "docs" / "hooks")
-    shutil.copy(ROOT / "docs" / "gallery.md", tmp_path / "docs")
-    (tmp_path / "examples").mkdir()
-    (tmp_path / "examples" / "line.py").write_text(
-        '"""A line\n\nIt rises.\n"""\n'
-        "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nprint(6 * 7)\nplt.show()\n"
-    )
-    (tmp_path / "mkdocs.yml").write_text("site_name: test\nstrict: true\nhooks: [docs/hooks/gallery.py]\n")
-    build(load_config(str(tmp_path / "mkdocs.yml")))
-    page = (tmp_path / "site" / "gallery" / "index.html").read_text(encoding="utf-8")
-    for part in (
-        ">A line</h2>",
-        "<p>It rises.</p>",
-        'src="../figures/line.png"',
-        "plt.plot([1, 2])",
-        ">42\n",
-    ):
-        assert part in page
-    assert plt.imread(tmp_path / "site" / "figures" / "line.png").std() > 0
