@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..arrays import Floats
+from ..models.display import facts, panel, rows
 
 _WORST_SHOWN = 3
 
@@ -24,37 +25,50 @@ class Reference(NamedTuple):
 class Report:
     """Differences are from the conic solver's answer, and NaN where there is none to compare with."""
 
-    passed: bool
-    # "optimal", "LLA steps agree", "local minimum", "another local minimum", "fixed point";
-    # or, if not passed, "not optimal", "LLA steps differ", "saddle point", "no minimiser", "undecided"
+    passed: bool  # also the report's truth value
     verdict: str
-    reason: str
-    alpha: float
-    conventions: (
-        str  # the loss, the penalty, the scaling, the weights and the intercept that state the problem
-    )
+    """If passed: "optimal", "LLA steps agree", "local minimum", "another local minimum" or "fixed point".
+    If not: "not optimal", "LLA steps differ", "saddle point", "no minimiser" or "undecided".
+    """
+    reason: str  # the verdict's grounds, in a sentence
+    alpha: float  # at which the answer was judged
+    conventions: str  # the loss, penalty, scaling, weights and intercept that state the problem
     independent: str  # what was recomputed without the fast solver, and what was taken over
     scope: str  # which terms the conic solver saw
-    tolerance: float
-    objective: float
+    tolerance: float  # the limit for `kkt` and `fitted_gap`; a hundredth of it for `objective_gap`
+    objective: float  # at the answer that was judged
     objective_gap: float  # relative; positive when the conic answer is better
     fitted_gap: float  # the largest difference in the linear predictor, over sd(y) for least squares
     coef_gap: float  # the largest difference in a standardised term, in the same unit; NaN if not unique
     same_support: bool | None  # but for terms below 1e-8 of that unit; None if the solution is not unique
     unresolved_terms: int  # how many such terms only one of the answers selects
-    kkt: float
+    kkt: float  # the largest stationarity residual, divided by alpha_max
     hierarchy_violations: int  # selected products that lack the parents that the penalty declares
     strict_local_minimum: bool | None  # None for a convex problem
-    reference: Reference | None = field(repr=False, compare=False)  # None if nothing was solved again
-    # term, its stationarity residual, and its size here and in the reference, in the unit of fitted_gap.
-    # The furthest from optimal come first; very many that a bound clears are left out.
-    terms: pd.DataFrame = field(repr=False, compare=False)
+    reference: Reference | None = field(compare=False)  # None if nothing was solved again
+    terms: pd.DataFrame = field(compare=False)
+    """Each term, its stationarity residual, and its size here and in the reference, in the unit of
+    `fitted_gap`. The furthest from optimal come first; very many that a bound clears are left out.
+    """
     optimal_for: dict[str, Any] | None = None  # for a failed answer, changed options under which it passes
 
     def __bool__(self) -> bool:
         return self.passed
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
+        body = (
+            fill(text, 110, initial_indent=f"  {name:<21} ", subsequent_indent=" " * 24)
+            for name, text in self._facts().items()
+        )
+        return "\n".join([self._headline(), *body])
+
+    def _repr_html_(self) -> str:
+        return panel(self._headline(), facts(self._facts()))
+
+    def _headline(self) -> str:
+        return f"{'PASSED' if self.passed else 'FAILED'}: {self.verdict}. {self.reason}"
+
+    def _facts(self) -> dict[str, str]:
         def answer(flag: bool | None) -> str:
             return {True: "yes", False: "no", None: "not compared"}[flag]
 
@@ -91,12 +105,7 @@ class Report:
             lines["optimal for"] = ", ".join(f"{name}={value!r}" for name, value in self.optimal_for.items())
             if self.alpha and "alpha" in self.optimal_for:
                 lines["optimal for"] += f" (alpha times {self.optimal_for['alpha'] / self.alpha:.6g})"
-        head = f"{'PASSED' if self.passed else 'FAILED'}: {self.verdict}. {self.reason}"
-        body = (
-            fill(text, 110, initial_indent=f"  {name:<21} ", subsequent_indent=" " * 24)
-            for name, text in lines.items()
-        )
-        return "\n".join([head, *body])
+        return lines
 
 
 @dataclass(frozen=True)
@@ -107,10 +116,12 @@ class PathReport:
 
     @property
     def passed(self) -> bool:
+        """Whether every report passed."""
         return all(self.reports)
 
     @property
     def table(self) -> pd.DataFrame:
+        """The verdict and the main figures at each alpha."""
         names = "alpha", "passed", "verdict", "kkt", "objective_gap", "fitted_gap", "same_support"
         return pd.DataFrame({name: [getattr(report, name) for report in self.reports] for name in names})
 
@@ -123,9 +134,21 @@ class PathReport:
     def __getitem__(self, position: int) -> Report:
         return self.reports[position]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
+        return "\n".join([self._headline(), *map(repr, self._telling_failure())])
+
+    def _repr_html_(self) -> str:
+        failure = (report._repr_html_() for report in self._telling_failure())
+        return panel(self._headline(), *failure, rows(self.table))
+
+    def _headline(self) -> str:
+        if self.passed:
+            return f"PASSED at all {len(self)} alphas."
+        return (
+            f"FAILED at {sum(not report for report in self.reports)} of {len(self)} alphas, such as this one."
+        )
+
+    def _telling_failure(self) -> list[Report]:
+        """The first that has a diagnosis, or else the first. Empty if all passed."""
         failed = [report for report in self.reports if not report]
-        if not failed:
-            return f"PASSED at all {len(self.reports)} alphas."
-        shown = next((report for report in failed if report.optimal_for), failed[0])
-        return f"FAILED at {len(failed)} of {len(self.reports)} alphas, such as this one.\n{shown}"
+        return ([report for report in failed if report.optimal_for] or failed)[:1]
