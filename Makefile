@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test test-oldest test-newest lint docs benchmark
 
 demo: .venv/installed
 	$(BIN)/structsparse demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+# The ends of what pyproject.toml admits. Choose the Python too: make test-oldest PYTHON=python3.11
+test-oldest: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-oldest test-newest: .venv/installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) build/$@
+	$(BIN)/uv pip install --quiet --python build/$@ --resolution $(RESOLUTION) --editable ".[test]"
+	build/$@/bin/pytest -q -n auto
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,68 +1,54 @@
-"""A MkDocs hook that runs the scripts in examples/ and appends them, with their figures, to gallery.md."""
+"""A MkDocs hook that appends each script in examples/ to gallery.md, with its output and as a notebook."""
 
 import ast
-import runpy
-from contextlib import redirect_stdout
-from io import BytesIO, StringIO
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
-import matplotlib.pyplot as plt
+import nbformat
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
+from running import output_of
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-PAGE = "gallery.md"
-
-
-class Outcome(NamedTuple):
-    picture: bytes
-    printed: str
+_EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+_CELL_BREAK = "# %%\n"
+_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
-_printed: dict[Path, str] = {}
-
-
-def on_files(files: Files, config: MkDocsConfig) -> Files:
-    _printed.clear()
-    for script in sorted(EXAMPLES.glob("*.py")):
-        picture, _printed[script] = run(script)
-        files.append(File.generated(config, _picture_address(script), content=picture))
-    return files
+class _Example(NamedTuple):
+    title: str
+    text: str
+    cells: list[str]
 
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:
-    if page.file.src_uri != PAGE:
+    if page.file.src_uri != "gallery.md":
         return markdown
-    return "\n\n".join([markdown, *(_section(script, printed) for script, printed in _printed.items())])
+    parts = [markdown]
+    for script in sorted(_EXAMPLES.glob("*.py")):
+        example = _read(script)
+        code = "".join(example.cells).strip()
+        notebook = f"notebooks/{script.stem}.ipynb"
+        files.append(File.generated(config, notebook, content=_notebook(example)))
+        parts += [
+            f"## {example.title}",
+            example.text,
+            output_of(code, {"__name__": "__main__"}, script.stem, files, config),
+            f"Run `python examples/{script.name}`, or take the [notebook]({notebook}).",
+            f"```python\n{code}\n```",
+        ]
+    return "\n\n".join(parts)
 
 
-def run(script: Path) -> Outcome:
-    plt.switch_backend("agg")
-    picture = BytesIO()
-    with patch.object(plt, "show"), redirect_stdout(StringIO()) as printed:
-        runpy.run_path(str(script), run_name="__main__")
-    plt.savefig(picture, format="png", dpi=130)
-    plt.close("all")
-    return Outcome(picture.getvalue(), printed.getvalue())
-
-
-def _picture_address(script: Path) -> str:
-    return f"figures/{script.stem}.png"
-
-
-def _section(script: Path, printed: str) -> str:
+def _read(script: Path) -> _Example:
     source = script.read_text(encoding="utf-8")
     module = ast.parse(source)
     title, _, text = (ast.get_docstring(module) or "").partition("\n")
-    code = "\n".join(source.splitlines()[module.body[0].end_lineno :])
-    parts = [
-        f"## {title}",
-        text.strip(),
-        f"![{title}]({_picture_address(script)})",
-        f"`python examples/{script.name}`",
-        f"```python\n{code.strip()}\n```",
-    ]
-    return "\n\n".join([*parts, f"```text\n{printed}```"] if printed else parts)
+    code = "".join(source.splitlines(keepends=True)[module.body[0].end_lineno :])
+    return _Example(title, text.strip(), code.split(_CELL_BREAK))
+
+
+def _notebook(example: _Example) -> str:
+    cells = [nbformat.v4.new_markdown_cell(f"# {example.title}\n\n{example.text}")]
+    cells += [nbformat.v4.new_code_cell(cell.strip()) for cell in example.cells]
+    return nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL}))

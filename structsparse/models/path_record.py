@@ -39,15 +39,17 @@ class Path:
     def __repr__(self) -> str:
         table = self.table
         alphas, terms = table["alpha"], table["terms"]
-        text = (
-            f"Path of {len(table)} alphas from {alphas.max():.4g} to {alphas.min():.4g}, with {terms.min()} "
-            f"to {terms.max()} terms; {table['converged'].sum()} of {len(table)} fits are certified. "
-            f"End: {self.end}."
-        )
+        certified = table["converged"].sum()
+        lines = [
+            f"Path of {len(table)} alphas from {alphas.max():.4g} to {alphas.min():.4g}. End: {self.end}.",
+            f"{terms.min()} to {terms.max()} terms; {certified} of {len(table)} fits are certified.",
+        ]
         if self.errors is not None:
-            best = table.sort_values("error").iloc[0]
-            text += f" Least error ({self.criterion}): {best['error']:.4g}, at alpha {best['alpha']:.4g}."
-        return text
+            best = table.sort_values("error", kind="stable").iloc[0]
+            lines.append(
+                f"Least error ({self.criterion}): {best['error']:.4g}, at alpha {best['alpha']:.4g}."
+            )
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         return panel(repr(self), rows(self.table))
