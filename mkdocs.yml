@@ -28,6 +28,7 @@ plugins:
             line_length: 1000  # the browser wraps them
             show_bases: false
             show_labels: false
+            show_root_full_path: false
             show_root_toc_entry: false
             show_source: false
 hooks:

@@ -16,11 +16,11 @@ _SCALES = (1, 0.01, 100)  # they matter only to a penalty that is not homogeneou
 class A3Counterexample(NamedTuple):
     """A point at which one clause of (A3) fails. Its vectors hold main effects, then products.
 
-    clause      claim                                        found
-    "zero"      P(0) = 0                                     |P(0)|
-    "triangle"  P(theta + step) <= P(theta) + P(step)        the left side over the right
-    "L1"        P(theta + step) >= P(theta) + L1 ||step||_1  the L1 that would give equality
-    "L2"        P(theta) <= L2 ||theta||_1                   the L2 that would give equality
+        clause      claim                                        found
+        "zero"      P(0) = 0                                     |P(0)|
+        "triangle"  P(theta + step) <= P(theta) + P(step)        the left side over the right
+        "L1"        P(theta + step) >= P(theta) + L1 ||step||_1  the L1 that would give equality
+        "L2"        P(theta) <= L2 ||theta||_1                   the L2 that would give equality
 
     For "L1", theta lies in a strongly hierarchical support and step outside it.
     """

@@ -12,9 +12,11 @@ from .products import stacked_coef, with_parents, with_products
 
 
 class BoundCheck(NamedTuple):
+    """What `check_error_bound` returns."""
+
     error: float  # the l1 distance from the fit to the truth
-    bound: float
-    alpha: float
+    bound: float  # alpha D(s)
+    alpha: float  # of the fit
     applies: bool  # whether alpha >= 2 ||Z'e/n||_inf, in which case error <= bound is a theorem
     penalty_of_error: float  # P(fit - truth)
     penalty_bound: float  # L2 times `bound`: 3 alpha D(s) for CAP and HierNet

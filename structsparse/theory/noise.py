@@ -8,6 +8,8 @@ from sklearn.utils import check_array
 
 
 class NoiseBound(NamedTuple):
+    """What `noise_bound` returns."""
+
     bound: float  # on ||Z'e/n||_inf; Theorem 2.1 needs alpha to be twice this
     probability: float  # the bound holds with at least this chance
 
