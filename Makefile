@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest test-newest lint docs benchmark
+.PHONY: demo test test-oldest test-newest test-install test-earlier lint docs benchmark
 
 demo: .venv/installed
 	$(BIN)/structsparse demo
@@ -17,6 +17,14 @@ test-oldest test-newest: .venv/installed
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) build/$@
 	$(BIN)/uv pip install --quiet --python build/$@ --resolution $(RESOLUTION) --editable ".[test]"
 	build/$@/bin/pytest -q -n auto
+
+test-install:
+	PYTHON=$(PYTHON) .ci/install
+
+# Programs that followed the manual of this commit must keep working.
+EARLIER ?= a97b7fa
+test-earlier: .venv/installed
+	$(BIN)/python .ci/earlier_programs.py $(EARLIER)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
