@@ -7,8 +7,10 @@ __all__ = [
     "ConvexClassifier",
     "ConvexRegressor",
     "GroupClassifier",
+    "GroupCox",
     "GroupRegressor",
     "InteractionClassifier",
+    "InteractionCox",
     "InteractionRegressor",
     "verify",
 ]
@@ -18,8 +20,10 @@ if TYPE_CHECKING:
     from .models.convex import ConvexClassifier, ConvexRegressor
     from .models.estimators import (
         GroupClassifier,
+        GroupCox,
         GroupRegressor,
         InteractionClassifier,
+        InteractionCox,
         InteractionRegressor,
     )
 else:

@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
 from structsparse import GroupRegressor, InteractionRegressor, verify
-from structsparse.losses import Gaussian, Huber, Logistic, Poisson
+from structsparse.losses import Gamma, Gaussian, Huber, Logistic, NegativeBinomial, Poisson
 from structsparse.penalties import (
     CAP,
     Contiguous,
@@ -28,6 +28,8 @@ LOSSES = [
     (Logistic(), lambda rng, eta: rng.binomial(1, expit(eta))),
     (Poisson(), lambda rng, eta: rng.poisson(np.exp(eta))),
     (Huber(0.7), lambda rng, eta: eta + rng.standard_t(2, len(eta))),
+    (NegativeBinomial(3), lambda rng, eta: rng.poisson(rng.gamma(3, np.exp(eta) / 3))),
+    (Gamma(), lambda rng, eta: rng.gamma(3, np.exp(eta) / 3)),
 ]
 PENALTIES = [
     GroupLasso(),

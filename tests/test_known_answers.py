@@ -202,11 +202,6 @@ def test_levels_and_columns_at_predict():
     close(model.predict(X[["x", "f"]]), whole)
 
 
-def test_three_classes():
-    with pytest.raises(ValueError, match="3 classes"):
-        GroupClassifier().fit(H[:6], [0, 1, 2] * 2)
-
-
 @pytest.mark.parametrize("estimator", [GroupRegressor, InteractionRegressor])
 def test_rounding_is_not_fitted_as_signal(estimator):
     X, y = np.array([[1], [1], [1], [1 - 6e-8]], dtype=np.float32), [0, 0, 0, 4]

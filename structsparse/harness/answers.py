@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.optimize import brentq
 
 from ..arrays import Floats, block_norms
+from ..losses import Loss
 from ..models.coefficients import Coefficients
 from ..models.standardised import Standardised
 from ..models.terms.table import in_order_of
@@ -15,6 +16,7 @@ from ..penalties.layout import MAIN, product_keys
 from ..solvers.conic.parametric import ParametricProgram
 from ..solvers.problem import Problem
 from ..solvers.records import Point
+from ..solvers.unpenalised import best_intercepts
 from .latent import cheapest_split
 
 
@@ -27,22 +29,34 @@ class Answer(NamedTuple):
 
 
 def as_point(prepared: Standardised, coefficients: Coefficients) -> Point:
-    design, (center, _, places, to_standard, _) = prepared.problem.design, prepared.scaling
+    design, (center, _, places, *_) = prepared.problem.design, prepared.scaling
+    outputs = coefficients.by_output()
     if coefficients.center is not None and _is_elsewhere(coefficients.center, prepared):
-        coefficients = coefficients.about(center)
-    split = (
-        coefficients.coef[places]
-        if prepared.partition.columns is None
-        else cheapest_split(prepared, coefficients.coef)
-    )
+        outputs = [own.about(center) for own in outputs]
+    coef = np.array([own.coef for own in outputs])
+    splits = coef[:, places] if prepared.partition.columns is None else cheapest_split(prepared, coef)
+    points = [_of_one_output(prepared, *each) for each in zip(outputs, splits)]
+    terms = np.unique(np.concatenate([point.terms for point in points]))
+    widths = design.term_widths(terms)
+    coef = np.zeros((widths.sum(), len(points)))
+    for k, point in enumerate(points):
+        coef[np.isin(terms, point.terms).repeat(widths), k] = point.coef
+    levels = (
+        np.array([point.intercept for point in points]) - prepared.shift
+    ) * prepared.problem.loss.has_level
+    return Point(terms, design.term_sizes(terms), coef.ravel(), design.as_intercept(levels))
+
+
+def _of_one_output(prepared: Standardised, coefficients: Coefficients, split: Floats) -> Point:
+    design, (center, _, places, to_standard, _) = prepared.problem.design, prepared.scaling
     mains, variable = (
         to_standard @ split,
         np.arange(-1, design.n_variables).repeat(np.diff(design.start)),
     )
-    terms, intercept = np.unique(variable[mains != 0]), coefficients.intercept - prepared.shift
+    terms, intercept = np.unique(variable[mains != 0]), coefficients.intercept
     if coefficients.interactions is None:
         coef = mains[design.factors(terms)[0]]
-        return Point(terms, design.term_sizes(terms), coef, intercept + float(coefficients.coef @ center))
+        return Point(terms, design.term_widths(terms), coef, intercept + float(coefficients.coef @ center))
     form = to_standard @ coefficients.interactions[places][:, places] @ to_standard.T
     form = sparse.coo_array(sparse.triu(form) + sparse.triu(form.T, 1))
     form.eliminate_zeros()
@@ -51,7 +65,7 @@ def as_point(prepared: Standardised, coefficients: Coefficients) -> Point:
     coef, paired = mains[left] / design.column_scales(terms), right != MAIN
     if paired.any():
         coef[paired] = form.tocsr()[left[paired], right[paired]]
-    return Point(terms, design.term_sizes(terms), coef, intercept)
+    return Point(terms, design.term_widths(terms), coef, intercept)
 
 
 def _is_elsewhere(center: Floats, prepared: Standardised) -> bool:
@@ -62,6 +76,26 @@ def _is_elsewhere(center: Floats, prepared: Standardised) -> bool:
 
 
 def foreign_coefficients(prepared: Standardised, names: list[str], answer: Answer) -> Coefficients:
+    outputs = prepared.problem.design.outputs
+    answers = [answer] if outputs == 1 else split_answer(answer, outputs, "outputs")
+    return Coefficients.joined([_checked(prepared, names, own) for own in answers])
+
+
+def split_answer(answer: Answer, count: int, noun: str) -> list[Answer]:
+    """Each part has a leading axis of so many alphas or outputs."""
+    coef, intercept, products = answer
+    if hasattr(coef, "iterrows"):
+        coef = [row for _, row in coef.iterrows()]
+    elif sparse.issparse(coef):
+        coef = coef.toarray()
+    columns = [[None] * count if each is None else each for each in (coef, intercept, products)]
+    for name, each in zip(Answer._fields, columns):
+        if np.isscalar(each) or sparse.issparse(each) or len(each) != count:
+            raise ValueError(f"{name} must have one row for each of the {count} {noun}.")
+    return [Answer(*row) for row in zip(*columns)]
+
+
+def _checked(prepared: Standardised, names: list[str], answer: Answer) -> Coefficients:
     coef, intercept, interaction_coef = answer
     coef, width, design = in_order_of(coef, names), len(names), prepared.problem.design
     coef = np.asarray(coef, dtype=float).squeeze() if np.size(coef) > 1 else np.ravel(coef).astype(float)
@@ -76,7 +110,10 @@ def foreign_coefficients(prepared: Standardised, names: list[str], answer: Answe
     if not np.isfinite(np.r_[coef, level, [] if products is None else products.data]).all():
         raise ValueError("The coefficients to verify contain NaN or inf.")
     if level and not design.has_intercept:
-        raise ValueError("An intercept was given, but the model has fit_intercept=False.")
+        reason = (
+            "the model has fit_intercept=False" if prepared.problem.loss.has_level else "a Cox model has none"
+        )
+        raise ValueError(f"An intercept was given, but {reason}.")
     return Coefficients(level, coef, products)
 
 
@@ -93,7 +130,7 @@ def foreign_point(
     point = Point(point.terms[kept], point.sizes[kept], point.coef[kept.repeat(point.sizes)], point.intercept)
     if best_intercept and design.has_intercept:
         return point._replace(
-            intercept=_best_intercept(problem, problem.predictor(point._replace(intercept=0.0)))
+            intercept=_best_intercepts(problem, problem.predictor(point._replace(intercept=0.0)))
         )
     return point
 
@@ -113,9 +150,15 @@ def _upper_triangle(values: Any, width: int) -> sparse.csr_array:
     return sparse.csr_array(values, dtype=float)
 
 
-def _best_intercept(problem: Problem, eta: Floats) -> float:
-    loss = problem.loss
-    middle, reach = loss.bind(loss.y, loss.weights, eta).rough_intercept(), problem.unit
+def _best_intercepts(problem: Problem, eta: Floats) -> float | Floats:
+    if problem.loss.couples_outputs:
+        return best_intercepts(problem, eta)
+    outputs = zip(problem.loss.by_output(), np.split(eta, problem.design.outputs))
+    return problem.design.as_intercept(np.array([_best_intercept(*each, problem.unit) for each in outputs]))
+
+
+def _best_intercept(loss: Loss, eta: Floats, reach: float) -> float:
+    middle = loss.bind(loss.y, loss.weights, eta).rough_intercept()
     if not loss.is_smooth:
         shift = cp.Variable()
         ParametricProgram(

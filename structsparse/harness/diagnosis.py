@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from ..models.standardised import Standardised
 from ..penalties import Stabilised
 from ..solvers.conic.penalty import ConicPenalty
-from ..solvers.records import Point
+from ..solvers.records import ORIGIN, Point
 
 
 def other_conventions(
@@ -30,8 +30,10 @@ def other_conventions(
         alternatives[1] += [
             {"group_weights": each} for each in (1, None, *by_size) if each is not options["group_weights"]
         ]
-    if options["fit_intercept"] and not has_intercept:
+    if problem.design.has_intercept and not has_intercept:
         alternatives[2].append({"fit_intercept": False})
+    if "ties" in options:
+        alternatives[2].append({"ties": "breslow" if options["ties"] == "efron" else "efron"})
     if not problem.convex:  # a factor on the loss, or divisor n - 1, then also moves the bends
         factors = 0.5, 2.0, n / (n - 1)
         alternatives[2] += [{"penalty": Stabilised(prepared.penalty, curvature=each)} for each in factors]
@@ -49,7 +51,9 @@ def implied_alpha(prepared: Standardised, point: Point, alpha: float, tolerance:
     if not problem.loss.is_smooth:
         return None
     eta = problem.predictor(point)
-    gain = float(-problem.loss.gradient(eta) @ (eta - problem.loss.offset - point.intercept))
+    gain = float(
+        -problem.loss.gradient(eta) @ (eta - problem.predictor(ORIGIN._replace(intercept=point.intercept)))
+    )
     penalty = ConicPenalty(problem, point.terms if problem.structure.is_norm else problem.design.all_terms())
     coef, step = penalty.vector(point), 1e-4
 
@@ -64,8 +68,12 @@ def implied_alpha(prepared: Standardised, point: Point, alpha: float, tolerance:
     if found is None:
         return None
     n = prepared.total_weight
+    outputs = problem.design.outputs  # by which some programs divide the loss
     usual = (
-        np.outer([1, 2, 0.5, n, 1 / n, 2 * n, 0.5 / n], [1, np.sqrt(n / (n - 1)), n / (n - 1)]).ravel()
+        np.outer(
+            [1, 2, 0.5, n, 1 / n, 2 * n, 0.5 / n, outputs, 1 / outputs],
+            [1, np.sqrt(n / (n - 1)), n / (n - 1)],
+        ).ravel()
         * alpha
         if n > 1
         else np.array([alpha])

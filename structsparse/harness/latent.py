@@ -1,5 +1,7 @@
 """The cheapest split of reported coefficients between the sets of a latent penalty."""
 
+from itertools import pairwise
+
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
@@ -13,38 +15,30 @@ _NEGLIGIBLE = 1e-8  # of the largest coefficient
 
 
 def cheapest_split(prepared: Standardised, coef: Floats) -> Floats:
-    """A coefficient for each of the scaling's `places`. Those of one column add up to its own."""
+    """For each output's row of coef, one for each of the scaling's `places`. A column's add up to its own."""
     design, scaling, weights = (
         prepared.problem.design,
         prepared.scaling,
         prepared.problem.structure.separable_weights,
     )
     assert weights is not None
-    owner, split = np.sort(prepared.partition.variable), np.zeros(len(scaling.places))
+    owner, split = np.sort(prepared.partition.variable), np.zeros((len(coef), len(scaling.places)))
     # A set that holds no selected column could only add shares that cancel.
-    sets = np.unique(owner[(coef[scaling.places] != 0) & (design.sizes[owner] > 0)])
+    sets = np.unique(owner[coef[:, scaling.places].any(axis=0) & (design.sizes[owner] > 0)])
     places = np.flatnonzero(np.isin(owner, sets))
     to_standard = scaling.to_standard[design.factors(sets)[0]][:, places]
     lengths = np.sqrt(to_standard.power(2).sum(axis=0))
     places, to_standard, lengths = places[lengths > 0], to_standard[:, lengths > 0], lengths[lengths > 0]
-    if not (size := np.abs(coef[scaling.places[places]] * lengths).max(initial=0)):
+    if not (size := np.abs(coef[:, scaling.places[places]] * lengths).max(initial=0)):
         return split
     # The unknowns are the shares times their columns' lengths, which are the same in every set.
     _, first, column = np.unique(scaling.places[places], return_index=True, return_inverse=True)
-    shares, start, to_standard = (
-        cp.Variable(len(places)),
-        starts_of(design.sizes[sets]),
-        to_standard @ sparse.diags_array(1 / lengths),
-    )
-    cost = weights[sets] @ group_norms(
-        to_standard @ shares, [range(*start[at : at + 2]) for at in range(len(sets))], 2
-    )
+    shares, sizes = cp.Variable((len(places), len(coef))), design.term_sizes(sets)
+    standard = cp.vec(to_standard @ sparse.diags_array(1 / lengths) @ shares, order="C")
+    cost = weights[sets] @ group_norms(standard, [range(*ends) for ends in pairwise(starts_of(sizes))], 2)
     total = sparse.csr_array((np.ones(len(places)), (column, np.arange(len(places)))))
-    solve(
-        cp.Problem(
-            cp.Minimize(cost), [total @ shares == (coef[scaling.places[places]] * lengths)[first] / size]
-        )
-    )
-    used = block_norms(to_standard @ shares.value, design.sizes[sets]) > _NEGLIGIBLE
-    split[places] = size * shares.value / lengths * used[sets.searchsorted(owner[places])]
+    whole = (coef[:, scaling.places[places]] * lengths)[:, first].T / size
+    solve(cp.Problem(cp.Minimize(cost), [total @ shares == whole]))
+    used = block_norms(standard.value, sizes) > _NEGLIGIBLE
+    split[:, places] = size * shares.value.T / lengths * used[sets.searchsorted(owner[places])]
     return split

@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from ..arrays import Floats
 from ..losses import Huber
+from ..models import estimators
 from ..models.base import SparseModel
-from ..models.estimators import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor
 from ..penalties import (
     CAP,
     Contiguous,
@@ -27,6 +27,7 @@ from ..penalties import (
     SparseGroupLasso,
     Stabilised,
 )
+from .outcomes import OUTCOMES, Drawn
 
 _WITH_Q: list[Callable[..., Any]] = [CAP, Pairwise, partial(Contiguous, 2), Nested]
 _FIVE = [HierNet(), *(make(q=q) for make in _WITH_Q for q in (1.5, 2, 3, np.inf))]
@@ -34,6 +35,17 @@ _CONCAVE: list[Callable[..., Any]] = [GroupLasso, GroupSCAD, GroupMCP]
 _GROUPED = [kind() for kind in _CONCAVE]
 _FOLDED = [
     HierarchicalSCAD(base) for base in (CAP(), HierNet(), Pairwise(), Contiguous(2), Nested(), CAP(np.inf))
+]
+_ONE_OF_EACH = [
+    *_GROUPED,
+    GroupLasso(ridge_ratio=0.5),
+    SparseGroupLasso(0.5),
+    OverlappingGroupLasso([[0]]),
+    OverlappingGroupLasso([[0]], latent=True),
+    CAP(),
+    HierNet(),
+    HierNet(strong=False),
+    _FOLDED[0],
 ]
 # The suite "options" adds the other losses, row weights, blocks, free terms, squares, pairs and refitting.
 SUITES: dict[str, list] = {
@@ -59,6 +71,7 @@ SUITES: dict[str, list] = {
     "bounds": [*_GROUPED, GroupLasso(ridge_ratio=0.5), SparseGroupLasso(0.5), OverlappingGroupLasso([[0]])],
     "functions": [GroupLog(), Hierarchical(CAP(), GroupLog()), Hierarchical(HierNet(), GroupMCP())],
     "paths": [*_GROUPED, SparseGroupLasso(0.5), CAP(), HierNet(), HierNet(strong=False)],
+    **dict.fromkeys(OUTCOMES, _ONE_OF_EACH),
 }
 
 
@@ -77,10 +90,13 @@ def draw(
     family = (
         pick("gaussian", "logistic", "poisson", *["huber"] * (suite != "options")) if varied else "gaussian"
     )
-    continuous = family in ("gaussian", "huber")
+    family = suite if suite in OUTCOMES else family
+    continuous = family in ("gaussian", "huber", "quantile", "responses")
     n, p = pick((100, 6), (60, 15), (40, 40)) if grouped else pick((200, 4), (60, 7), (30, 10))
     if suite == "paths":  # each takes some twenty conic solves
         n, p = (30, 6) if grouped else (25, 4)
+    if suite in OUTCOMES:  # their conic programs are several times as large
+        n, p = pick((40, 5), (30, 8)) if grouped else pick((40, 4), (30, 5))
     n *= 1 if continuous else 4
     sizes = rng.integers(1, 5 if grouped else 3 if varied else 2, p)
     groups, rho = rng.permutation(np.repeat(np.arange(p), sizes)), pick(0.0, 0.5, 0.9)
@@ -91,7 +107,11 @@ def draw(
     signal /= signal.std()
     scale = pick(1e-6, 1.0, 1e6) if continuous else 1.0
     y = scale * (1 + signal + 0.5 * rng.standard_normal(n))
-    if not continuous:
+    drawn = Drawn(y, "Classifier" if family == "logistic" else "Regressor", {})
+    if suite in OUTCOMES:
+        drawn = OUTCOMES[suite](rng, signal, scale)
+        y = drawn.y
+    elif not continuous:
         y = rng.binomial(1, expit(signal)) if family == "logistic" else rng.poisson(np.exp(np.tanh(signal)))
     X = X * rng.uniform(0.5, 2, len(groups)) + rng.uniform(-0.5, 0.5, len(groups))
     options: dict[str, Any] = {
@@ -108,8 +128,10 @@ def draw(
         }
         extras = {
             "sample_weight": pick(None, rng.integers(0, 4, n)),
-            "offset": pick(None, scale * rng.normal(0, 0.3, n)),
+            "offset": pick(None, scale * rng.normal(0, 0.3, (n, drawn.outputs)).squeeze()),
         }
+        if drawn.strata is not None:
+            extras["strata"] = drawn.strata
         if not grouped:
             options |= {
                 "pairs": pick(None, None, [0, (1, 3)]),
@@ -131,12 +153,11 @@ def draw(
         penalty = OverlappingGroupLasso(_sets(rng, len(groups)), penalty.latent, penalty.q)
     else:
         options["groups"] = groups
-    if family == "logistic":
-        model: SparseModel = (GroupClassifier if grouped else InteractionClassifier)(penalty, **options)
-    else:
-        model = (GroupRegressor if grouped else InteractionRegressor)(
-            penalty, family=Huber(0.7 * scale) if family == "huber" else family, **options
-        )
+    if family in ("gaussian", "poisson", "huber"):
+        drawn.options["family"] = Huber(0.7 * scale) if family == "huber" else family
+    options |= drawn.options if suite in OUTCOMES else {}
+    estimator = getattr(estimators, ("Group" if grouped else "Interaction") + drawn.kind)
+    model: SparseModel = estimator(penalty, **options | drawn.options)
     share = pick(0.9, 0.5, 0.2, 0.1)
     model.set_params(alphas=1).set_params(alpha=share * model.path(X, y, **extras).alphas[0])
     if suite == "paths":

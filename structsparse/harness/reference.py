@@ -61,7 +61,8 @@ def distance(program: ConicProgram, point: Point, reference: Point, alpha: float
 
 
 def fitted_distance(problem: Problem, point: Point, other: Point) -> float:
-    return float(np.abs(problem.predictor(point) - problem.predictor(other)).max() / problem.unit)
+    difference = problem.loss.identified(problem.predictor(point) - problem.predictor(other))
+    return float(np.abs(difference).max() / problem.unit)
 
 
 def end_of_lla(solver: ReferenceSolver, point: Point, alpha: float, lowest: float) -> Point:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..losses.written import WrittenLoss
 from ..models.sample import Sample
 from ..models.spec import Spec
 from ..models.standardised import Standardised, term_names
@@ -96,14 +97,17 @@ def _conventions(spec: Spec, sample: Sample, prepared: Standardised) -> str:
     penalty, stated, mode = as_penalty(prepared.penalty), prepared.penalty, prepared.partition.standardize
     weights = "1" if penalty.has_products else "sqrt(rank)" if mode == "group" else penalty.weight_rule
     weighted = "weighted " * bool(np.ptp(sample.weights))
+    loss, is_mean = prepared.problem.loss, not isinstance(spec.loss, WrittenLoss)
     words = [
-        f"{spec.loss!r} loss, {f'a {weighted}mean ' * spec.loss.is_smooth}over {len(sample.rows):,} rows",
+        f"{loss!r} loss, {f'a {weighted}mean ' * is_mean}over {len(sample.rows):,} rows"
+        + f", with each norm over all {loss.outputs} outputs" * (loss.outputs > 1)
+        + (f" in {len(sample.strata)} strata" if sample.strata is not None else ""),
         " ".join(repr(stated).split()) if stated is penalty else type(stated).__name__,
         _SCALINGS[mode] + ", products not rescaled" * penalty.has_products,
         weights
         and f"term weights {weights}" + " except as in group_weights" * (spec.group_weights is not None),
         "bounds or constraints" * bool(prepared.problem.bounds),
-        ("a free intercept" if spec.encoding.intercept else "no intercept")
+        ("a free intercept" if prepared.problem.design.has_intercept else "no intercept")
         + " and an offset" * bool(sample.offset.any()),
     ]
     return "; ".join(filter(None, words))

@@ -53,12 +53,20 @@ def _slopes(problem: Problem, norms: Floats, levels: Floats) -> Floats:
 
 def _smooth_hessian(problem: Problem, point: Point, alpha: float, eta: Floats) -> Floats:
     """Of the loss and the ridge in the selected terms, with the intercept at its best."""
-    design, curvature = problem.design, problem.loss.weights * problem.loss.curvature(eta)
-    columns = design.take(point.terms)
-    if design.has_intercept:
-        columns -= (columns @ curvature / curvature.sum())[:, None]
+    design, first = problem.design, problem.design.has_intercept * problem.design.outputs
+    columns = np.vstack([np.ones((int(design.has_intercept), design.n_rows)), design.take(point.terms)])
+    root = problem.loss.least_squares(eta, design.for_each_output(columns), 1e-300)[0]
+    levels, root = root[:first], root[first:]
+    if first and len(root):
+        root = root - np.linalg.lstsq(levels.T, root.T, rcond=1e-10)[0].T @ levels
     fixed, growing = problem.ridge_weights(point.terms)
-    return (columns * curvature) @ columns.T + np.diag(fixed + alpha * growing)
+    hessian = root @ root.T + np.diag(fixed + alpha * growing)
+    if (
+        problem.loss.couples_outputs
+    ):  # each column's coefficients are held to a sum of zero, as if by curvature
+        own = hessian.diagonal().reshape(-1, design.outputs).mean(axis=1)
+        hessian += np.kron(np.diag(own), np.full((design.outputs,) * 2, 1 / design.outputs))
+    return hessian
 
 
 def _by_contraction(solver: ReferenceSolver, point: Point, alpha: float, hessian: Floats) -> Nature:

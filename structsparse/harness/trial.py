@@ -135,10 +135,10 @@ def judge(
 
 def _outside_the_model(prepared: Standardised, coefficients: Coefficients, tolerance: float) -> str | None:
     """A column that the design leaves out would hide its coefficient."""
-    partition, coef = prepared.partition, np.asarray(coefficients.coef)
+    partition, coef = prepared.partition, np.abs(np.atleast_2d(coefficients.coef)).max(axis=0)
     columns = np.arange(len(coef)) if partition.columns is None else partition.columns
     barred = np.bincount(columns, ~partition.excluded, len(coef)) == 0
-    if (np.abs(coef[barred]) > 1e-3 * tolerance * np.abs(coef).max()).any():
+    if (coef[barred] > 1e-3 * tolerance * coef.max()).any():
         return "The answer uses a term of infinite weight."
     return None
 

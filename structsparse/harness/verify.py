@@ -5,16 +5,17 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..errors import TooLargeError
 from ..models.base import SparseModel
 from ..models.fitted import Fitted
+from ..models.outcomes import read_outcome
 from ..models.path_record import Path
+from ..models.rows import checked_weights
 from ..models.sample import Sample, read_sample
 from ..models.spec import Spec
 from ..models.standardised import Standardised, standardised
-from .answers import Answer, as_point, foreign_coefficients, foreign_point
+from .answers import Answer, as_point, foreign_coefficients, foreign_point, split_answer
 from .diagnosis import implied_alpha, other_conventions
 from .reference import reference_solver
 from .report import PathReport, Report
@@ -30,6 +31,7 @@ class _Data(NamedTuple):
     y: Any
     sample_weight: Any
     offset: Any
+    strata: Any
 
 
 def verify(
@@ -44,13 +46,15 @@ def verify(
     path: Path | None = None,
     sample_weight: Any = None,
     offset: Any = None,
+    strata: Any = None,
     tolerance: float | None = None,
 ) -> Any:
     """Test the optimality of every term, solve the problem again with the conic solver, and compare.
 
-    Pass the data, weights and offset of the fit. The model's own fit is judged on the problem that
+    Pass the data, weights, offset and strata of the fit. The model's own fit is judged on the problem that
     `penalty_` and `alpha_` state. With `coef` (and `interaction_coef`, upper-triangular or in the order
     12, 13, ...), in the data's units, that answer is judged instead, under the model's present options.
+    With K > 2 classes or K responses, each of those and `intercept` has a leading axis of K.
 
     Fitted values and stationarity must be within `tolerance`, and the objective within a hundredth of it.
     It defaults to 1e-6 for the model's own fit, and 1e-4 for any other answer.
@@ -77,11 +81,11 @@ def verify(
     tolerance = (1e-6 if coef is None else 1e-4) if tolerance is None else tolerance
     if not (isinstance(tolerance, Real) and 0 < tolerance < 1):
         raise ValueError(f"tolerance must lie between 0 and 1, not {tolerance!r}.")
-    data, fitted = _Data(X, y, sample_weight, offset), getattr(model, "fitted_", None)
+    data, fitted = _Data(X, y, sample_weight, offset, strata), getattr(model, "fitted_", None)
     for name in fitted.arguments if fitted else ():
         if getattr(data, name) is None:
             raise ValueError(f"The model was fitted with {name}. Pass it to verify too.")
-    if alphas is not None or (coef is not None and np.squeeze(coef).ndim == 2):
+    if alphas is not None or (coef is not None and _is_path(model, data, coef)):
         alphas, answers = _rows(model.alphas if alphas is None else alphas, coef, intercept, interaction_coef)
         # The path on which a rule chose alpha is that of the fitted penalty.
         spec = (
@@ -91,7 +95,7 @@ def verify(
         )
         return PathReport(_foreign(model, spec, data, alphas, answers, float(tolerance)))
     if not fitted and (coef is None or isinstance(model.alpha, str)):
-        model = _changed(model).fit(*data)
+        model = _changed(model).fit(*data[:4], **({} if strata is None else {"strata": strata}))
     if coef is None:
         return _own(model, data, float(tolerance))
     alpha = model.alpha_ if isinstance(model.alpha, str) else float(model.alpha)
@@ -172,7 +176,8 @@ def _prepare(spec: Spec, data: _Data, fitted: Fitted | None) -> tuple[Sample, St
     """The problem as it is written, on the harness's own scaling."""
     # The coefficients belong to the fit's columns and classes, unless their options have changed since.
     known = fitted.model if fitted and all(map(_same, spec.encoding, fitted.spec.encoding)) else None
-    sample = read_sample(spec, *data, *((known.terms, known.classes) if known else ()))
+    terms, classes = (known.terms, known.classes) if known else (None, None)
+    sample = read_sample(spec, data.X, data.y, data.sample_weight, data.offset, terms, classes, data.strata)
     return sample, standardised(
         replace(spec, settings=spec.settings._replace(solver="conic")), sample, standardise
     )
@@ -192,15 +197,13 @@ def _changed(model: SparseModel, **changes: Any) -> Any:
 def _rows(alphas: Any, coef: Any, intercept: Any, products: Any) -> tuple[list[float], list[Answer]]:
     if np.ndim(alphas) != 1:
         raise ValueError("coef has several rows, so give their alphas too.")
-    coef = (
-        [row for _, row in coef.iterrows()]
-        if hasattr(coef, "iterrows")
-        else coef.toarray()
-        if sparse.issparse(coef)
-        else coef
-    )
-    columns = [[None] * len(alphas) if each is None else each for each in (coef, intercept, products)]
-    for name, each in zip(("coef", "intercept", "interaction_coef"), columns):
-        if np.isscalar(each) or len(each) != len(alphas):
-            raise ValueError(f"{name} must have one row for each of the {len(alphas)} alphas.")
-    return [float(alpha) for alpha in alphas], [Answer(*row) for row in zip(*columns)]
+    answers = split_answer(Answer(coef, intercept, products), len(alphas), "alphas")
+    return [float(alpha) for alpha in alphas], answers
+
+
+def _is_path(model: SparseModel, data: _Data, coef: Any) -> bool:
+    """Whether coef has an axis more than one fit's."""
+    if (axes := np.squeeze(coef).ndim) != 2:
+        return axes > 2
+    spec, weights = model.spec(), checked_weights(data.sample_weight, len(data.y))
+    return spec.loss.for_response(read_outcome(spec, data.y, weights, None, data.strata).y).outputs == 1

@@ -1,4 +1,4 @@
-"""What the four estimators share."""
+"""What the estimators share."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy, deepcopy
@@ -20,8 +20,10 @@ from .coefficients import Coefficients
 from .fitted import LinearModel
 from .fitting import fit_model
 from .options import check_choice, check_shared_options
+from .output_summary import summary_of_outputs
 from .path_record import Path
-from .sample import read_sample, require_same_order
+from .rows import require_same_order
+from .sample import read_sample
 from .selection import fit_path
 from .spec import Encoding, Search, Spec
 from .terms import as_table
@@ -29,7 +31,7 @@ from .terms import as_table
 
 @dataclass(repr=False, eq=False)
 class SparseModel(BaseEstimator):
-    """The options and methods of all four estimators.
+    """The options and methods of all the estimators.
 
     Parameters
     ----------
@@ -51,6 +53,8 @@ class SparseModel(BaseEstimator):
     Attributes
     ----------
     coef_, intercept_ : in the data's own units. `terms_.column_names` names the entries of coef_.
+        With K > 2 classes or K responses, they are (K, columns) and (K,).
+    dispersion_ : Pearson's estimate, in the Gaussian, Poisson, negative binomial and Gamma families.
     alpha_, selected_, certificate_ : the alpha used, the selected terms, and how exact the fit is.
     penalty_ : the penalty that was fitted, with whatever a rule for alpha added to keep the fit finite.
     selected_sets_ : with `OverlappingGroupLasso`, the sets that are not zero.
@@ -91,19 +95,23 @@ class SparseModel(BaseEstimator):
         `offset` is added to the linear predictor, and `predict` then needs one too; a formula's `offset()`
         is read from X instead. `cv_groups` goes to a splitter such as GroupKFold.
         """
+        return self._fit(X, y, cv_groups, sample_weight=sample_weight, offset=offset)
+
+    def _fit(self, X: Any, y: Any, cv_groups: Any, **arguments: Any) -> Self:
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         require_same_order(X=X, y=y, cv_groups=cv_groups)
         spec, search = self.spec(), self._search()
-        sample = read_sample(spec, X, y, sample_weight, offset)
+        sample = read_sample(spec, X, y, **arguments)
         validate_data(self, sample.table, skip_check_array=True)
-        arguments = {"sample_weight": sample_weight, "offset": offset}
         given = tuple(name for name, value in arguments.items() if value is not None)
         self.fitted_ = fitted = fit_model(spec, search, sample, cv_groups, given)
         self.alpha_, self.penalty_, self.solver_ = fitted.alpha, fitted.spec.penalty, fitted.solver
         self.selected_, self.certificate_, self.n_iter_ = fitted.selected, fitted.certificate, fitted.n_iter
         if fitted.selected_sets is not None:
             self.selected_sets_ = fitted.selected_sets
+        if fitted.dispersion is not None:
+            self.dispersion_ = fitted.dispersion
         if fitted.path:
             self.path_ = fitted.path
         return self._predicting_by(fitted.model)
@@ -113,22 +121,32 @@ class SparseModel(BaseEstimator):
 
         The estimator itself stays as it is.
         """
+        return self._path(X, y, sample_weight=sample_weight, offset=offset)
+
+    def _path(self, X: Any, y: Any, **arguments: Any) -> Path:
         spec = replace(self.spec(), stabilise=False)
-        return fit_path(spec, self._search(), read_sample(spec, X, y, sample_weight, offset))
+        return fit_path(spec, self._search(), read_sample(spec, X, y, **arguments))
 
     def summary(self) -> pd.DataFrame:
         """One row per selected term, largest effect first.
 
         `effect` is the standard deviation of the term's share of the linear predictor on the training rows,
-        `df` its rank, and `coef` its coefficient or, for several columns, a dict of them by name.
+        `df` its rank, and `coef` its coefficient or, for several columns, a dict of them by name. With
+        several classes or responses the keys are (column, output), and their squared effects are summed.
         """
         check_is_fitted(self)
-        return self.fitted_.selection.frame(self.terms_, self.coefficients())
+        return summary_of_outputs(
+            self.fitted_.selection, self.terms_, self.coefficients(), self.output_names()
+        )
 
     def coefficients(self) -> Coefficients:
         """The fitted attributes as one record."""
         products = (getattr(self, name, None) for name in ("interaction_coef_", "center_"))
         return Coefficients(self.intercept_, self.coef_, *products)
+
+    def output_names(self) -> list | None:
+        """The classes or responses for which the rows of `coef_` stand, if it has rows."""
+        return self._model.output_names
 
     def spec(self) -> Spec:
         """The options that state the problem, checked and copied."""
@@ -204,7 +222,7 @@ class SparseModel(BaseEstimator):
 
     def _mean(self, X: Any, offset: Any) -> Floats:
         eta = self._predictor(X, offset)
-        return self._model.loss.mean(eta)
+        return self._model.mean(eta)
 
     def _loss(self) -> Loss:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """Coefficients in the data's own units, and the one prediction from them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,14 +10,37 @@ from ..arrays import Floats, Mask
 
 
 class Coefficients(NamedTuple):
-    """intercept + D @ coef + sum over j <= k of interactions[j, k] D[:, j] D[:, k], with D = X - center"""
+    """intercept + D @ coef + sum over j <= k of interactions[j, k] D[:, j] D[:, k], with D = X - center
 
-    intercept: float
+    With K outputs, the intercept is (K,), coef is (K, width), and interactions is a list of K matrices.
+    """
+
+    intercept: Any
     coef: Floats
-    interactions: sparse.csr_array | None = None
+    interactions: Any = None
     center: Floats | None = None
 
+    def by_output(self) -> list["Coefficients"]:
+        if np.ndim(self.coef) == 1:
+            return [self]
+        products = self.interactions or [None] * len(self.coef)
+        intercepts = np.broadcast_to(self.intercept, len(self.coef)).tolist()
+        return [Coefficients(*own, self.center) for own in zip(intercepts, self.coef, products)]
+
+    @staticmethod
+    def joined(outputs: list["Coefficients"]) -> "Coefficients":
+        """The inverse of `by_output`."""
+        if len(outputs) == 1:
+            return outputs[0]
+        intercepts, coefs, products, centers = zip(*outputs)
+        return Coefficients(
+            np.array(intercepts), np.array(coefs), None if products[0] is None else list(products), centers[0]
+        )
+
     def predictor(self, matrix: Floats) -> Floats:
+        """(n,), or (n, K)."""
+        if np.ndim(self.coef) == 2:
+            return np.column_stack([own.predictor(matrix) for own in self.by_output()])
         stack = CoefficientStack(
             np.array([self.intercept]), np.asarray(self.coef)[None], self.interactions, self.center
         )
@@ -25,13 +48,15 @@ class Coefficients(NamedTuple):
 
     def used_columns(self) -> Mask:
         """Those on which a prediction depends."""
+        if np.ndim(self.coef) == 2:
+            return np.logical_or.reduce([own.used_columns() for own in self.by_output()])
         used = np.asarray(self.coef) != 0
         if self.interactions is not None:
             used[np.concatenate(self.interactions.nonzero())] = True
         return used
 
     def about(self, center: Floats) -> "Coefficients":
-        """The same function of X, with its products taken about another centre."""
+        """The same function of X for one output, with its products taken about another centre."""
         if self.interactions is None or self.center is None:
             return self
         form, shift = self.interactions, center - self.center
@@ -42,12 +67,20 @@ class Coefficients(NamedTuple):
 class CoefficientStack(NamedTuple):
     """The `Coefficients` of several fits."""
 
-    intercepts: Floats  # (fits,)
-    coefs: Floats  # (fits, width)
-    interactions: sparse.csr_array | None = None  # (fits * width, width): one fit's matrix below the other
+    intercepts: Floats  # (fits,), or (fits, K)
+    coefs: Floats  # (fits, width), or (fits, K, width)
+    interactions: sparse.csr_array | None = None  # (fits * K * width, width): each matrix below the last
     center: Floats | None = None
 
+    def _each_output_a_fit(self) -> "CoefficientStack":
+        return self._replace(
+            intercepts=self.intercepts.ravel(), coefs=self.coefs.reshape(self.intercepts.size, -1)
+        )
+
     def split(self) -> list[Coefficients]:
+        if self.coefs.ndim == 3:
+            singles, outputs = self._each_output_a_fit().split(), self.coefs.shape[1]
+            return [Coefficients.joined(singles[at : at + outputs]) for at in range(0, len(singles), outputs)]
         width, products = self.coefs.shape[1], self.interactions
         return [
             Coefficients(
@@ -60,7 +93,9 @@ class CoefficientStack(NamedTuple):
         ]
 
     def predictors(self, matrix: Floats) -> Floats:
-        """(fits, the matrix's rows)"""
+        """(fits, K * the matrix's rows), as a loss takes them."""
+        if self.coefs.ndim == 3:
+            return self._each_output_a_fit().predictors(matrix).reshape(len(self.coefs), -1)
         if self.interactions is None or self.center is None:
             return self.coefs @ matrix.T + self.intercepts[:, None]
         (count, width), products = self.coefs.shape, self.interactions.tocoo()

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import cvxpy as cp
+from sklearn.utils import Tags
 
 from ..losses import Loss
 from ..losses.written import WrittenLoss
@@ -24,8 +25,15 @@ class _ConvexModel(SparseModel):
     standardize: bool = False
 
     def spec(self) -> Spec:
-        spec = super().spec()
+        spec = replace(super().spec(), takes_outputs=False)
         return spec if self.loss is None else replace(spec, loss=WrittenLoss(self.loss, spec.loss))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
+        return tags
 
     def _penalty(self) -> WrittenPenalty:
         if isinstance(self.penalty, str):

@@ -1,4 +1,4 @@
-"""The four estimators. They are dataclasses, so each option is declared once."""
+"""The group and interaction estimators. They are dataclasses, so each option is declared once."""
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
@@ -11,6 +11,7 @@ from ..penalties.base import Penalty
 from .base import SparseModel, listed
 from .options import check_choice
 from .responses import Classifier, Regressor
+from .survival import Survival
 
 
 @dataclass(repr=False, eq=False)
@@ -64,7 +65,9 @@ class GroupRegressor(_GroupModel, Regressor):
 
     Minimises loss + sum over groups g of p(||b_g||_2; alpha * w_g), with a free intercept. The loss is
     RSS / (2n), or with `family="poisson"` the mean negative log-likelihood; with weights, n is their sum.
-    `family` also takes an object from `structsparse.losses`, such as `Huber(delta)`.
+    `family` also takes an object from `structsparse.losses`, such as `Huber(delta)`, `Quantile(tau)`,
+    `NegativeBinomial(theta)` or `Gamma()`. If y has several columns, their losses add up, and a group's norm
+    runs over all of them.
 
     `penalty` sets p: "scad", "lasso", "mcp", or an object such as `GroupSCAD(a=3.7)`. By default each
     centred group is orthonormalised, so that its norm is ||X_g b_g|| / sqrt(n) and w_g is sqrt(rank).
@@ -81,10 +84,24 @@ class GroupRegressor(_GroupModel, Regressor):
 
 @dataclass(repr=False, eq=False)
 class GroupClassifier(_GroupModel, Classifier):
-    """Binary logistic regression that selects whole groups of columns.
+    """Logistic regression that selects whole groups of columns.
 
-    The objective is that of `GroupRegressor`, with the mean negative log-likelihood as the loss.
+    The objective is that of `GroupRegressor`, with the mean negative log-likelihood as the loss. Of more than
+    two classes each has its own coefficients, and a group's norm runs over all of them.
     """
+
+
+@dataclass(repr=False, eq=False)
+class GroupCox(_GroupModel, Survival):
+    """Cox's proportional hazards model, selecting whole groups of columns.
+
+    The objective is that of `GroupRegressor`, with minus the log partial likelihood over n as the loss.
+    `ties` is "efron" or "breslow". The baseline hazard, `baseline_`, takes the place of an intercept, so
+    `fit_intercept` has no effect.
+    """
+
+    _: KW_ONLY
+    ties: str = "efron"
 
 
 @dataclass(repr=False, eq=False)
@@ -109,7 +126,18 @@ class InteractionRegressor(_InteractionModel, Regressor):
 
 @dataclass(repr=False, eq=False)
 class InteractionClassifier(_InteractionModel, Classifier):
-    """Binary logistic regression on variables and their pairwise products, selected in a hierarchy.
+    """Logistic regression on variables and their pairwise products, selected in a hierarchy.
 
-    The objective is that of `InteractionRegressor`, with the mean negative log-likelihood as the loss.
+    The objective is that of `InteractionRegressor`, with the loss of `GroupClassifier`.
     """
+
+
+@dataclass(repr=False, eq=False)
+class InteractionCox(_InteractionModel, Survival):
+    """Cox's proportional hazards model on variables and their pairwise products, selected in a hierarchy.
+
+    The objective is that of `InteractionRegressor`, with the loss and options of `GroupCox`.
+    """
+
+    _: KW_ONLY
+    ties: str = "efron"

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..losses import Loss
+from ..losses import Cox, Loss
 from ..solvers.records import Certificate
+from .baseline import Baseline
 from .coefficients import Coefficients
 from .path_record import Path
-from .sample import total_offset
+from .sample import Sample, total_offset
 from .spec import Spec
 from .summary import Selection
 from .terms import Terms
@@ -25,8 +26,20 @@ class LinearModel(NamedTuple):
     classes: np.ndarray | None
     coefficients: Coefficients
     default_offset: Floats | float | None = 0.0  # None if the caller must give one
+    responses: list | None = None  # their names, if there are several
+    baseline: Baseline | None = None  # of a Cox model
+
+    @property
+    def output_names(self) -> list | None:
+        """What the rows of the coefficients stand for, if there are several."""
+        return self.classes.tolist() if self.classes is not None and len(self.classes) > 2 else self.responses
+
+    def mean(self, eta: Floats) -> Floats:
+        """The inverse link of what `predictor` gives."""
+        return self.loss.for_response(eta).mean(eta.T.ravel()).reshape(eta.T.shape).T
 
     def predictor(self, table: Table, offset: Any = None) -> Floats:
+        """(n,), or (n, K)."""
         offset = self.default_offset if offset is None else offset
         if offset is None:
             raise ValueError(
@@ -35,7 +48,24 @@ class LinearModel(NamedTuple):
                 "'age + offset(log(days))'."
             )
         terms = self.terms.only(self.coefficients.used_columns())
-        return self.coefficients.predictor(terms.matrix(table)) + total_offset(terms, table, offset)
+        eta = self.coefficients.predictor(terms.matrix(table))
+        return (eta.T + total_offset(terms, table, offset, np.size(self.coefficients.intercept)).T).T
+
+
+def linear_model(
+    loss: Loss, sample: Sample, coefficients: Coefficients, offset: Floats | float | None
+) -> LinearModel:
+    """Of a fit to the sample's rows."""
+    baseline = Baseline.of(loss, sample, coefficients) if isinstance(loss, Cox) else None
+    return LinearModel(
+        sample.terms,
+        loss.for_response(sample.y),
+        sample.classes,
+        coefficients,
+        offset,
+        sample.responses,
+        baseline,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,4 +82,5 @@ class Fitted:
     penalised: Coefficients  # before any refit
     path: Path | None
     separating: list  # the terms that have no finite coefficients
-    arguments: tuple[str, ...]  # which of sample_weight and offset were given
+    arguments: tuple[str, ...]  # which of sample_weight, offset and strata were given
+    dispersion: float | None = None

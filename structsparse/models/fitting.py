@@ -5,11 +5,12 @@ from typing import Any
 
 from ..penalties.interaction import as_penalty
 from ..solvers.choice import solver_name
-from .fitted import Fitted, LinearModel
+from .criteria import dispersion
+from .fitted import Fitted, linear_model
+from .output_summary import summarise_outputs
 from .sample import Sample
 from .selection import select
 from .spec import Search, Spec
-from .summary import summarise
 
 
 def fit_model(
@@ -19,11 +20,9 @@ def fit_model(
     solution = fit.reported
     separating = [] if fit.separating is None else prepared.names(fit.separating)
     penalised, coefficients = prepared.coefficients([fit.penalised.point, solution.point]).split()
-    selection = summarise(prepared, solution.point, sample, coefficients.coef)
+    selection = summarise_outputs(prepared, solution.point, sample, coefficients.coef)
     return Fitted(
-        model=LinearModel(
-            sample.terms, spec.loss, sample.classes, coefficients, None if "offset" in arguments else 0.0
-        ),
+        model=linear_model(spec.loss, sample, coefficients, None if "offset" in arguments else 0.0),
         spec=replace(spec, penalty=prepared.penalty, stabilise=False),
         alpha=solution.alpha,
         solver=solver_name(prepared.problem, spec.settings.solver),
@@ -36,4 +35,5 @@ def fit_model(
         path=path,
         separating=separating,
         arguments=arguments,
+        dispersion=dispersion(prepared, solution),
     )

@@ -5,17 +5,41 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..losses import Loss
+from ..losses import Cox, Loss
+from ..losses.risk_sets import EVENT, START, STOP
 from .coefficients import CoefficientStack
-from .fitted import LinearModel
+from .fitted import linear_model
 from .sample import Sample, take_rows
 
 
 def deviances(loss: Loss, fits: CoefficientStack, sample: Sample, train: Ints, rows: Ints) -> Floats:
     """Each fit's mean deviance, which for least squares is the mean squared error."""
-    weights = sample.weights[rows]
-    loss = loss.bind(sample.y[rows], weights / weights.sum(), sample.offset[rows])
-    return loss.errors(fits.predictors(sample.matrix[rows]) + loss.offset)
+    if isinstance(loss, Cox):
+        # A few held-out rows make poor risk sets. They are charged what they add to the training rows'
+        # deviance instead (Verweij & van Houwelingen 1993).
+        predictors, train = fits.predictors(sample.matrix) + sample.offset, np.unique(train)
+        rest = np.setdiff1d(train, rows)  # all of them, unless a splitter holds out rows that it trains on
+        both, without = (
+            _total_deviances(loss, predictors, sample, each) for each in (np.r_[rest, rows], rest)
+        )
+        return (both - without) / sample.weights[rows].sum()
+    weight = sample.weights[rows].sum()
+    if sample.classes is not None and sample.y.ndim == 2:
+        # A class that the training rows lack has no chance under any fit, and so tells none from another.
+        seen = sample.weights[train] @ sample.y[train] > 0
+        rows = rows[sample.weights[rows] * (sample.y[rows] @ seen) > 0]
+        if not len(rows):
+            return np.zeros(len(fits.coefs))
+    bound = sample.bound(loss, rows)
+    errors = bound.errors(fits.predictors(sample.matrix[rows]) + bound.offset)
+    return errors * (sample.weights[rows].sum() / weight)
+
+
+def _total_deviances(loss: Cox, predictors: Floats, sample: Sample, rows: Ints) -> Floats:
+    rows = rows[sample.weights[rows] > 0]
+    if not sample.y[rows, EVENT].any():
+        return np.zeros(len(predictors))
+    return sample.bound(loss, rows).errors(predictors[:, rows]) * sample.weights[rows].sum()
 
 
 def scores(
@@ -24,22 +48,17 @@ def scores(
     """Each fit's score, and whether that had to go without the rows' weights."""
 
     def on(rows: Ints, **weights: Floats) -> Floats:
-        table, y = take_rows(sample.table, rows), sample.y[rows]
-        offset = sample.offset[rows] - sample.terms.offset(table)  # `predict` adds the formula's own
-        y = y if sample.classes is None else sample.classes[y.astype(int)]
-        models = (
-            LinearModel(sample.terms, loss, sample.classes, fit, offset if offset.any() else 0.0)
-            for fit in fits.split()
-        )
+        table, y = take_rows(sample.table, rows), _as_given(loss, sample)[rows]
+        offset = (sample.offset[rows].T - sample.terms.offset(table)).T  # `predict` adds the formula's own
+        models = (linear_model(loss, sample, fit, offset if offset.any() else 0.0) for fit in fits.split())
         return np.array([scorer(model, table, y, **weights) for model in models])
 
-    weighted, lacks_a_class = (
-        bool(np.ptp(sample.weights)),
-        sample.classes is not None and not np.ptp(sample.y[rows]),
-    )
-    if weighted or lacks_a_class:
-        # Scorers such as the log loss must see both classes. A row of weight zero shows them the other.
-        other = np.flatnonzero(sample.y != sample.y[rows[0]])[: int(lacks_a_class)]
+    # Scorers such as the log loss must see all classes. A row of weight zero shows them each that is lacking.
+    weighted, other = bool(np.ptp(sample.weights)), rows[:0]
+    if sample.classes is not None:
+        codes, examples = np.unique(sample.class_codes, return_index=True)
+        other = examples[~np.isin(codes, sample.class_codes[rows])]
+    if weighted or len(other):
         try:
             return on(
                 np.r_[rows, other], sample_weight=np.r_[sample.weights[rows], np.zeros(len(other))]
@@ -48,3 +67,10 @@ def scores(
             if "sample_weight" not in str(error):
                 raise
     return on(rows), weighted
+
+
+def _as_given(loss: Loss, sample: Sample) -> np.ndarray:
+    """y in a form that `fit` takes."""
+    if isinstance(loss, Cox):
+        return sample.y[:, [START, STOP, EVENT] if np.isfinite(sample.y[0, START]) else [STOP, EVENT]]
+    return sample.y if sample.classes is None else sample.classes[sample.class_codes]

@@ -23,7 +23,11 @@ def stabilised(spec: Spec, loss: Loss, design: Design, total_weight: float) -> A
     """The penalty to fit: the user's, unless a rule chooses alpha and one rare level could end the path."""
     convex = as_penalty(spec.penalty).shape.spline == LINEAR
     at_risk = loss.can_separate and (spec.settings.refit or not convex)
-    if not (spec.stabilise and at_risk) or isinstance(spec.penalty, Stabilised):
+    if not spec.stabilise or isinstance(spec.penalty, Stabilised):
+        return spec.penalty
+    if not (loss.is_smooth or convex):  # its alpha has no unit, so the bends would move with the units of y
+        return Stabilised(spec.penalty, 0.0, loss.null_curvature())
+    if not at_risk:
         return spec.penalty
     curvature, n = loss.null_curvature(), min(max(total_weight, design.n_rows), _MOST_ROWS)
     prior = np.clip(design.n_terms, *_PRIOR_ROWS) * min(curvature, _MOST_PRIOR_CURVATURE) / n

@@ -23,7 +23,7 @@ class Spec:
 
     encoding: Encoding
     loss: Loss
-    classifies: bool  # whether y holds two labels
+    classifies: bool  # whether y holds labels
     penalty: Any  # a `Penalty`, or any object with an `expression`
     stabilise: bool  # whether a rule chooses alpha, and so may add what keeps the fit finite
     standardize: str | bool  # "group", "column" or False
@@ -32,6 +32,7 @@ class Spec:
     bounds: tuple | Mapping | None = None
     pairs: Iterable | None = None
     squares: bool = False
+    takes_outputs: bool = True  # whether y may have more than two classes, or several columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,13 @@ from scipy import sparse
 from ..arrays import Floats, Ints, Mask, spans, starts_of
 from ..designs import Design, ProductDesign
 from ..designs.scaling import RawColumns, standardise
+from ..losses import Loss
 from ..penalties.inputs import Inputs, Partition
 from ..penalties.interaction import as_penalty
 from ..penalties.layout import MAIN, Layout
 from ..penalties.structure import Structure
 from ..solvers.problem import Problem
-from ..solvers.records import Point
+from ..solvers.records import ORIGIN, Point
 from .bounds import bounds_of
 from .coefficients import CoefficientStack
 from .pairs import candidate_pairs
@@ -25,6 +26,7 @@ from .separation import stabilised
 from .spec import Spec
 
 _LEAST_RESOLUTION = 2 * np.finfo(float).eps
+_ABSENT_INTERCEPT = -700.0  # of a class that a fold lacks. Its exponential is all but zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Standardised:
     scaling: Any  # whatever the function that standardised the columns returned
     shift: float | Floats  # that was taken out of y
     total_weight: float
+    classes_present: Mask | None = None  # if the rows lack some, for which the problem has no outputs
 
     @cached_property
     def membership(self) -> sparse.csr_array | None:
@@ -62,13 +65,36 @@ class Standardised:
         return len(point.terms if self.membership is None else self.named_terms(point.terms).first)
 
     def coefficients(self, points: Sequence[Point]) -> CoefficientStack:
+        outputs = self.problem.design.outputs
+        shifted = (point._replace(intercept=point.intercept + self.shift) for point in points)
+        singles = [point.by_output(outputs) for point in shifted]
+        if self.classes_present is not None:
+            absent = ORIGIN._replace(intercept=_ABSENT_INTERCEPT)
+            singles = [
+                [next(own) if present else absent for present in self.classes_present]
+                for own in map(iter, singles)
+            ]
+        stack, shape = (
+            self._stacked([point for own in singles for point in own]),
+            (len(points), len(singles[0])),
+        )
+        if not self.problem.loss.has_level:
+            return stack._replace(intercepts=np.zeros(len(points)))
+        if outputs == 1:
+            return stack
+        return stack._replace(
+            intercepts=stack.intercepts.reshape(shape), coefs=stack.coefs.reshape(*shape, -1)
+        )
+
+    def _stacked(self, points: Sequence[Point]) -> CoefficientStack:
+        """Of points that have one output each."""
         design, back, center = self.problem.design, self.scaling.to_original, self.scaling.center
         terms, values = (
             np.concatenate(part) for part in zip(*((point.terms, point.coef) for point in points))
         )
         (left, right), count = design.factors(terms), len(points)
         ends = starts_of(np.array([len(point.coef) for point in points]))
-        intercepts = np.array([point.intercept for point in points]) + self.shift
+        intercepts = np.array([point.intercept for point in points])
         if not design.has_products:
             coefs = self._on_bounds(
                 (sparse.csr_array((values, left, ends), shape=(count, back.shape[0])) @ back).toarray()
@@ -121,16 +147,13 @@ def standardised(
     spec: Spec, sample: Sample, standardise: Callable[..., tuple[Floats, Floats, Any]] = standardise
 ) -> Standardised:
     """`verify` passes a function of its own, so that it shares no scaling with a fit."""
-    penalty, terms, intercept = as_penalty(spec.penalty), sample.terms, spec.encoding.intercept
+    penalty, terms = as_penalty(spec.penalty), sample.terms
+    intercept = spec.encoding.intercept and spec.loss.has_level
     if spec.settings.solver == "conic" or not spec.loss.is_smooth:
         penalty = penalty.as_written()
-    y, weights, offset = (values[sample.rows] for values in (sample.y, sample.weights, sample.offset))
-    total_weight = float(weights.sum())
-    loss, shift = spec.loss.bind(y, weights / total_weight, offset).centred(intercept)
-    if intercept and not np.isfinite(loss.rough_intercept()):
-        raise ValueError(
-            f"The training rows have 1 class only: y is always {y[0]:g}, so the intercept is infinite."
-        )
+    loss, classes_present = _bound_loss(spec, sample, intercept)
+    loss, shift = loss.centred(intercept)
+    total_weight, row_weights = float(sample.weights[sample.rows].sum()), loss.weights[: len(sample.rows)]
     inputs = Inputs(
         terms.term_of_column,
         terms.labels,
@@ -141,16 +164,16 @@ def standardised(
     )
     partition = penalty.partition(inputs)
     raw = RawColumns(
-        sample.matrix, sample.rows, loss.weights, partition, np.maximum(terms.precision, _LEAST_RESOLUTION)
+        sample.matrix, sample.rows, row_weights, partition, np.maximum(terms.precision, _LEAST_RESOLUTION)
     )
     # Centring changes the products, so there it is part of standardising, with or without an intercept.
     columns, mean_squares, scaling = standardise(
-        raw, bool(spec.standardize) if penalty.has_products else intercept, intercept
+        raw, bool(spec.standardize) if penalty.has_products else spec.encoding.intercept, intercept
     )
     ranks = np.diff(scaling.start[1:])
     structure = penalty.structure(inputs, ranks)
     free = np.zeros(len(ranks), dtype=bool) if structure.free is None else structure.free
-    design = Design(columns, scaling.start, mean_squares, free)
+    design = Design(columns, scaling.start, mean_squares, free, outputs=loss.outputs)
     if penalty.has_products:
         if partition.excluded.any():
             raise ValueError(
@@ -162,14 +185,27 @@ def standardised(
         )
         pairs = None if spec.pairs is None else candidate_pairs(spec.pairs, terms.labels)
         design = ProductDesign(
-            columns, scaling.start, mean_squares, free | (main_weights == 0), main_weights, pairs, squared
+            columns,
+            scaling.start,
+            mean_squares,
+            free | (main_weights == 0),
+            main_weights,
+            pairs,
+            squared,
+            outputs=loss.outputs,
         )
     stated, bounds = (
         stabilised(spec, loss, design, total_weight),
         bounds_of(spec.bounds, structure, design, scaling, terms),
     )
     if spec.settings.refit and (bounds or not loss.is_smooth):
-        raise ValueError("refit=True cannot go with bounds, constraints or a written loss.")
+        raise ValueError("refit=True cannot go with bounds, constraints, Quantile or a written loss.")
+    if bounds and loss.couples_outputs:
+        raise ValueError(
+            "bounds cannot go with more than two classes: only their coefficients' differences count."
+        )
+    if loss.outputs > 1 and structure.scaled_bounds:
+        raise ValueError("A written penalty that has bounds cannot go with several responses.")
     problem = Problem(
         design,
         loss,
@@ -178,7 +214,42 @@ def standardised(
         as_penalty(stated).ridge,
         bounds,
     )
-    return Standardised(problem, stated, inputs, partition, scaling, shift, total_weight)
+    prepared = Standardised(problem, stated, inputs, partition, scaling, shift, total_weight, classes_present)
+    if sample.strata is not None:
+        _refuse_absorbed_terms(prepared)
+    return prepared
+
+
+def _refuse_absorbed_terms(prepared: Standardised) -> None:
+    """A penalty holds such a term at zero, but without one any coefficient would fit as well."""
+    design, loss = prepared.problem.design, prepared.problem.loss
+    for term in np.flatnonzero(design.free & (design.sizes > 0))[:, None]:
+        columns = design.take(term)
+        if np.abs(loss.identified(columns)).max() <= 1e-12 * np.abs(columns).max() > 0:
+            raise ValueError(
+                f"The baseline hazards absorb the unpenalised term {prepared.names(term)[0]!r}, which is "
+                "constant within each stratum. Leave it out."
+            )
+
+
+def _bound_loss(spec: Spec, sample: Sample, intercept: bool) -> tuple[Loss, Mask | None]:
+    """The loss on the sample's rows, and `classes_present`."""
+    y, weights, offset = (values[sample.rows] for values in (sample.y, sample.weights, sample.offset))
+    present = None
+    if spec.classifies and y.ndim == 2 and intercept and not y.any(axis=0).all():
+        present = y.sum(axis=0) > 0
+        y, offset = y[:, present], offset[:, present] if offset.ndim == 2 else offset
+    loss = spec.loss.bind_rows(y, weights, offset)
+    if not loss.informative_share:
+        raise ValueError(
+            "The training rows have no events. Use fewer folds, or ones that share the events out."
+        )
+    if intercept and not (finite := np.isfinite(loss.rough_intercepts())).all():
+        column = f"column {finite.argmin()} of " * bool(sample.responses)
+        value = loss.y[finite.argmin() * len(y)]
+        always = f": {column}y is always {value:g}" if present is None else ""
+        raise ValueError(f"The training rows have 1 class only{always}, so the intercept is infinite.")
+    return loss, present
 
 
 def _squared(spec: Spec, structure: Structure, design: Design, widths: Ints) -> Mask:

@@ -21,7 +21,8 @@ class Stabilised(Penalty):
     keeps the fit finite, and stays in a refit. `curvature` puts the bends of SCAD and MCP where they would
     be for least squares with that curvature, and leaves the slope at zero and a convex penalty as they are.
 
-    This is the `penalty_` of a concave or refitted logistic or Poisson model whose alpha a rule has chosen.
+    Where a rule has chosen alpha, this is the `penalty_` of a concave or refitted model of classes, counts or
+    survival. A concave quantile model gets the curvature alone.
     """
 
     def __init__(self, penalty: Any, prior: float = 0.0, curvature: float = 1.0) -> None:

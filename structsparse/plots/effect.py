@@ -26,22 +26,25 @@ class _Input(NamedTuple):
     discrete: bool
 
 
-def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None) -> Axes:
+def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None, *, output: Any = None) -> Axes:
     """A term's share of the linear predictor over the range of X, centred at its mean on X.
 
     `term` is a term's label, or a pair of labels for their main effects and product together. A column's
-    name stands for the only term that is made of it alone.
+    name stands for the only term that is made of it alone. Of several classes or responses each gets a
+    line, unless `output` names one, as it must for a term of two columns.
     """
     require_fitted(model)
     labels, names = _labels(term, model.terms_), _input_names(model, term)
     if not can_plot(model, term):
         raise ValueError(f"{term!r} depends on {len(names)} columns; a plot can show one or two.")
-    terms = model.terms_
+    terms, outputs = model.terms_, _outputs(model, output)
+    if len(outputs) > 1 and len(names) > 1:
+        raise ValueError(f"{term!r} depends on two columns, so choose an output among {list(outputs)[:10]}.")
     kept = np.isin(terms.term_of_column, [terms.labels.index(label) for label in labels])
-    terms, share = terms.only(kept), _part(model, kept)
+    terms, share = terms.only(kept), Coefficients.joined([_part(own, kept) for own in outputs.values()])
     frame = terms.frame(as_table(X))
     shares = share.predictor(terms.matrix(frame))
-    mean, gaps = shares.mean(), frame[names].isna().any(axis=1).to_numpy()
+    mean, gaps = shares.mean(axis=0), frame[names].isna().any(axis=1).to_numpy()
     inputs = [_input(frame[name], terms.levels.get(name), _GRID_POINTS[len(names)]) for name in names]
     across, *rest = inputs = sorted(inputs, key=lambda item: (item.discrete, -len(item.values)))
     points = pd.MultiIndex.from_product([item.values for item in inputs])
@@ -58,8 +61,9 @@ def plot_effect(model: SparseModel, term: Any, X: Any, ax: Axes | None = None) -
     if rest and not rest[0].discrete:
         _surface(ax, across, rest[0], heights, frame)
     else:
-        _lines(ax, across, rest[0] if rest else None, heights, frame)
-    if gaps.any() and not rest and not across.discrete:
+        by = [*rest, _Input("output", pd.Index(list(outputs)), True) if len(outputs) > 1 else None][0]
+        _lines(ax, across, by, heights, frame)
+    if gaps.any() and heights.shape[1] == 1 and not across.discrete:
         ax.axhline(shares[gaps][0] - mean, color="0.3", linestyle="--", linewidth=1, label="missing")
         ax.legend(fontsize="small")
     ax.set_title(":".join(literal(label, 50 // len(labels)) for label in labels), size="medium")
@@ -94,13 +98,24 @@ def _labels(term: Any, terms: Terms) -> list:
     )
 
 
-def _part(model: SparseModel, kept: np.ndarray) -> Coefficients:
-    """The model without its intercept and its other columns."""
-    if not hasattr(model, "interaction_coef_"):
-        return Coefficients(0.0, model.coef_ * kept)
-    products = sparse.csr_array(model.interaction_coef_).multiply(kept).multiply(kept[:, None]).tocsr()
+def _outputs(model: SparseModel, chosen: Any) -> dict[Any, Coefficients]:
+    """The coefficients of the outputs to show, by name."""
+    names = model.output_names()
+    outputs = dict(zip(names or [None], model.coefficients().by_output()))
+    if chosen is not None and chosen not in outputs:
+        raise ValueError(
+            f"There is no output {chosen!r}; the model has {names[:10] if names else 'only one'}."
+        )
+    return outputs if chosen is None else {chosen: outputs[chosen]}
+
+
+def _part(whole: Coefficients, kept: np.ndarray) -> Coefficients:
+    """Without the intercept and the other columns."""
+    if whole.interactions is None:
+        return Coefficients(0.0, whole.coef * kept)
+    products = sparse.csr_array(whole.interactions).multiply(kept).multiply(kept[:, None]).tocsr()
     products.eliminate_zeros()
-    return Coefficients(0.0, model.coef_ * kept, products, model.center_)
+    return Coefficients(0.0, whole.coef * kept, products, whole.center)
 
 
 def _input(column: pd.Series, levels: list | None, points: int) -> _Input:

@@ -21,7 +21,7 @@ class _Trace(NamedTuple):
 
     name: str
     columns: Ints  # for each coefficient, one column or the two that it multiplies
-    coefs: Floats  # one row per alpha
+    coefs: Floats  # (alphas, outputs, coefficients)
 
 
 def plot_path(
@@ -40,10 +40,10 @@ def plot_path(
     else:
         chosen = int(np.abs(path.alphas - model.alpha_).argmin())
     names = [path.terms.labels[j] for j in path.terms.term_of_column] if names is None else names
-    if len(names) != path.coefs.shape[1]:
-        raise ValueError(f"names has {len(names)} entries, but the path has {path.coefs.shape[1]} columns.")
+    if len(names) != path.coefs.shape[-1]:
+        raise ValueError(f"names has {len(names)} entries, but the path has {path.coefs.shape[-1]} columns.")
     traces = list(_traces(path, names))
-    curves = [trace.coefs for trace in traces]
+    curves = [trace.coefs.reshape(len(path.alphas), -1) for trace in traces]
     if X is not None and not isinstance(model, Path):
         centred = model.terms_.matrix(as_table(X)) - getattr(model, "center_", 0)
         curves = [_effects(trace, centred) for trace in traces]
@@ -77,24 +77,30 @@ def plot_path(
 def _traces(path: Path, names: Sequence) -> Iterator[_Trace]:
     """The terms that are selected at some alpha."""
     term_of_column, labels = pd.factorize(pd.Series(list(names), dtype=object))
-    used = np.flatnonzero(path.coefs.any(axis=0))
-    parts = [(used[:, None], path.coefs[:, used])]
+    mains = path.coefs.reshape(len(path.alphas), -1, len(names))
+    used = np.flatnonzero(mains.any(axis=(0, 1)))
+    parts = [(used[:, None], mains[..., used])]
     if path.interaction_coefs is not None:
-        stacked = sparse.vstack([products.reshape((1, -1)) for products in path.interaction_coefs]).tocoo()
+        matrices = [
+            each for fit in path.interaction_coefs for each in (fit if isinstance(fit, list) else [fit])
+        ]
+        stacked = sparse.vstack([products.reshape((1, -1)) for products in matrices]).tocoo()
         used, where = np.unique(stacked.col, return_inverse=True)
-        coefs = np.zeros((len(path.alphas), len(used)))
+        coefs = np.zeros((len(matrices), len(used)))
         coefs[stacked.row, where] = stacked.data
-        parts.append((np.column_stack(np.divmod(used, len(names))), coefs))
+        parts.append(
+            (np.column_stack(np.divmod(used, len(names))), coefs.reshape(*mains.shape[:2], len(used)))
+        )
     for columns, coefs in parts:
         entries: dict[tuple, list[int]] = {}
         for entry, terms in enumerate(np.sort(term_of_column[columns]).tolist()):
             entries.setdefault(tuple(terms), []).append(entry)
         for key, own in entries.items():
             name = ":".join(literal(labels[term], 26 if len(key) == 1 else 18) for term in key)
-            yield _Trace(name, columns[own], coefs[:, own])
+            yield _Trace(name, columns[own], coefs[..., own])
 
 
 def _effects(trace: _Trace, centred: Floats) -> Floats:
     block = centred[:, trace.columns].prod(axis=2)
     covariance = np.atleast_2d(np.cov(block, rowvar=False, bias=True))
-    return np.sqrt(np.maximum((trace.coefs @ covariance * trace.coefs).sum(axis=1, keepdims=True), 0))
+    return np.sqrt(np.maximum((trace.coefs @ covariance * trace.coefs).sum(axis=(1, 2)), 0))[:, None]
