@@ -1,7 +1,8 @@
 """Runs the manual's code, and keeps what it prints and draws."""
 
-from contextlib import redirect_stdout
+from contextlib import chdir, redirect_stdout
 from io import BytesIO, StringIO
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import matplotlib.pyplot as plt
@@ -12,7 +13,12 @@ from mkdocs.structure.files import File, Files
 def output_of(code: str, names: dict, figure: str, files: Files, config: MkDocsConfig) -> str:
     """The output as Markdown. A figure joins the site's files under the name `figure`."""
     plt.switch_backend("agg")
-    with patch.object(plt, "show"), redirect_stdout(StringIO()) as printed:
+    with (
+        TemporaryDirectory() as folder,
+        chdir(folder),  # for the files that the code writes
+        patch.object(plt, "show"),
+        redirect_stdout(StringIO()) as printed,
+    ):
         exec(compile(code, figure, "exec"), names)
     parts = []
     if plt.get_fignums():
