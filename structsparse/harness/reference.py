@@ -20,6 +20,7 @@ FULL_COLUMNS = 1_000  # past so many, a full conic solve takes longer than anyon
 # 1e-10 neither solver can tell those below this from zero.
 RESOLUTION = 1e-8
 _ARRIVED, _SETTLED = 1e-3, 1e-6  # relative distances between LLA steps
+_LEAST_SHARE = 1e-5  # of the null loss
 _MOST_STEPS = 1000
 
 ReferenceSolver = ConicSolver | GeneralSolver
@@ -51,8 +52,11 @@ def distance(program: ConicProgram, point: Point, reference: Point, alpha: float
     difference = (program.penalty.vector(point) - program.penalty.vector(reference)) * program.lengths
     apart = block_norms(difference, program.penalty.sizes) / program.unit
     unshared = apart[np.isin(program.terms, np.setxor1d(point.terms, reference.terms))]
+    loss, size = program.problem.loss, objective_size(abs(theirs), program.unit)
+    if not loss.is_smooth:  # at a kink, an exact fit's rounding reaches the objective unsquared
+        size = max(abs(theirs), _LEAST_SHARE * loss.null_curvature() * program.unit**2)
     return Distance(
-        (ours - theirs) / objective_size(abs(theirs), program.unit),
+        (ours - theirs) / size,
         fitted_distance(program.problem, point, reference),
         float(apart.max(initial=0)),
         bool((unshared < RESOLUTION).all()),

@@ -18,7 +18,6 @@ from ..records import ORIGIN, Certificate, Point, Solution
 from ..unpenalised import has_perfect_rows, separating_terms
 from .checker import Examination
 from .parametric import Answer, ParametricProgram
-from .penalty import Slopes
 from .program import ConicProgram, check_size
 from .top import top_of_path
 
@@ -49,6 +48,10 @@ class GeneralSolver:
         self._constraints = (
             problem.bounds.constraints(self._coef) if problem.bounds and design.n_columns else []
         )
+        # A tangent problem is compiled once, with or without a proximal term, and takes these values anew.
+        self._tangents: dict[bool, ParametricProgram] = {}
+        self._slopes = [cp.Parameter(part.norms.shape, nonneg=True) for part in program.penalty.stated_parts]
+        self._alpha, self._start = cp.Parameter(nonneg=True), cp.Parameter(self._z.shape)
         self._top: tuple[Point, Answer] | None = None  # the fit that all larger alphas share, once known
 
     @cached_property
@@ -112,10 +115,8 @@ class GeneralSolver:
 
     def examine(self, point: Point, alpha: float, anchor: Point) -> Examination:
         program, start = self.program, self.program.scaled(point, self._level)
-        near = self._curvature / 2 * cp.sum_squares(self._z - start)
-        self._compile(
-            program.penalty.slopes(1.0 if self.problem.convex else alpha, anchor), alpha, near
-        ).solve(alpha if self.problem.convex else 1.0, self.tol, refined=True)
+        self._start.value = start
+        self._at_tangent(alpha, anchor, proximal=True).solve(1.0, self.tol, refined=True)
         move = (self._z.value - start) / program.unit
         residuals = block_norms(move[: program.width], program.penalty.sizes)
         worst = float(residuals.max(initial=np.abs(move[program.width :]).max()))
@@ -144,28 +145,43 @@ class GeneralSolver:
     @cached_property
     def _convex(self) -> ParametricProgram:
         """Under the linear shape."""
-        return self._compile([part.weights * part.levels for part in self.program.penalty.stated_parts], 1.0)
+        slopes = [part.weights * part.levels for part in self.program.penalty.stated_parts]
+        return self._compile(cp.Constant(0.0), self._charge(slopes, 1.0))
 
-    def _compile(self, slopes: Slopes, alpha: float, extra: cp.Expression | float = 0.0) -> ParametricProgram:
-        """The ridge that goes with alpha is part of the penalty, which is at `alpha` already unless it is
-        convex.
-        """
-        program, penalty = self.program, self.program.penalty
-        fixed, growing = (
-            penalty.ridge(0.0),
-            penalty.ridge(1.0 if self.problem.convex else alpha) - penalty.ridge(0.0),
+    def _at_tangent(self, alpha: float, anchor: Point, proximal: bool) -> ParametricProgram:
+        """With the whole objective as its loss. `proximal` adds the squared distance from `_start`."""
+        self._alpha.value = alpha
+        for parameter, slopes in zip(self._slopes, self.program.penalty.slopes(alpha, anchor)):
+            parameter.value = slopes
+        if proximal in self._tangents:
+            self._tangents[proximal].read()
+        else:
+            near = self._curvature / 2 * cp.sum_squares(self._z - self._start) if proximal else 0.0
+            self._tangents[proximal] = self._compile(
+                near + self._charge(self._slopes, self._alpha), cp.Constant(0.0)
+            )
+        return self._tangents[proximal]
+
+    def _charge(self, slopes: list, alpha: float | cp.Parameter) -> cp.Expression:
+        """The penalty, with the ridge that grows with alpha."""
+        penalty = self.program.penalty
+        growing = _squares(penalty.ridge(1.0) - penalty.ridge(0.0), self._coef)
+        return penalty.scaled(self._coef, np.ones(penalty.width), slopes) + alpha * growing
+
+    def _compile(self, extra: cp.Expression, charge: cp.Expression) -> ParametricProgram:
+        program = self.program
+        loss = (
+            program.loss_expression(self._z, self._level)
+            + extra
+            + _squares(program.penalty.ridge(0.0), self._coef)
         )
-        loss = program.loss_expression(self._z, self._level) + extra + _squares(fixed, self._coef)
-        charge = penalty.scaled(self._coef, np.ones(penalty.width), slopes) + _squares(growing, self._coef)
         return ParametricProgram(
             loss, charge, self._constraints, self._z, program.unit, self._curvature * program.unit**2
         )
 
     def _minimise(self, alpha: float, anchor: Point, refined: bool) -> tuple[Point, Answer]:
         if not self.problem.convex:
-            answer = self._compile(self.program.penalty.slopes(alpha, anchor), alpha).solve(
-                1.0, self.tol, refined
-            )
+            answer = self._at_tangent(alpha, anchor, proximal=False).solve(1.0, self.tol, refined)
             return self._point(answer), answer
         answer = self._convex.solve(alpha, self.tol, refined)
         if self._top and alpha >= self.alpha_max:

@@ -49,8 +49,15 @@ class ParametricProgram:
         size: float,
         value: float,
     ) -> None:
-        alpha = cp.Parameter(nonneg=True, value=0.0)
-        self._problem = cp.Problem(cp.Minimize(loss + alpha * penalty), constraints)
+        self._alpha = cp.Parameter(nonneg=True)
+        self._problem = cp.Problem(cp.Minimize(loss + self._alpha * penalty), constraints)
+        self._guesses = unknowns, size, value
+        self.read()
+
+    def read(self) -> None:
+        """Take up the present values of any parameters in the loss. CVXPY keeps what it has compiled."""
+        (unknowns, size, value), alpha = self._guesses, self._alpha
+        alpha.value = 0.0
         self._data, self._chain, self._inverse = compiled(self._problem)
         self._unknowns = slice(None)
         if unknowns is not None:
