@@ -13,43 +13,66 @@ CACHED_FACTORS = 64  # columns that stay in the second cache while all their pro
 TRANSPOSED_ROWS = 64  # copied together when X is stored by rows
 WIDEST_CHOLESKY = 12  # columns of a variable. Wider ones are orthonormalised by LAPACK
 
-# Proximal Newton steps
+LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
+
+# Stretches of alphas
+
+FIRST_STRETCH, LONGEST_STRETCH = 8, 100
+STRETCH_ENTRIES = 400_000  # of a stretch's predictors
+SCREENED_STRETCH, SCREENED_SCORES = 12, 20_000_000  # the longest that needs a screen, and its candidates' scores
+SCREENED_FALL = 0.4  # nor does alpha fall by more than this within it
+STRETCH_ROUNDS = (3, 5, 14)  # after at most so many the next is longer, after more it is shorter, and at this it is cut
+SPARE_ROUNDS, SMALL_STRETCH = 4, 16_000  # a round on fewer predictors than this costs little more than Python's share
+
+# Proximal Newton rounds
 
 FORCING_QUADRATIC = 1e-5  # a round aims at this share of the residual if the quadratic model is exact
-FORCING = 3e-3  # and at this share if not
+FORCING = 1e-2  # and at this share if not
 INNER_MARGIN = 0.3  # but never below this share of the target, unless progress halts
+ROUGH = 3e-3  # times alpha: the residual at which it is worth looking for terms that enter
 PATIENCE = 8  # rounds without progress before giving up
 FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e6  # times the mean curvature
-ESTIMATE_ABOVE = 1e-6  # the kkt residual above which single precision may steer
+
+# Gram matrices
+
+GRAM_COLUMNS = (120, 400)  # the most, times the root of the number of fits: for a likelihood, and least squares
+GRAM_COLUMNS_PER_ROW = 1.5
+FISTA_GRAM_COLUMNS = (400, 4000)  # within these, the same holds for a working set of overlapping norms
+EXACT_GRAM_COLUMNS = 256  # up to which double precision costs next to nothing more
+COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
+SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
+STALE_GRAM_CHANGE = (0.1, 0.4)  # the relative l1 change in the curvature that wastes a round, and that ends its use
+STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
+
+
+def gram_pays(width: int, n: int, n_fits: int, quadratic: bool) -> bool:
+    """For all columns of disjoint groups."""
+    return 0 < width <= min(max(GRAM_COLUMNS_PER_ROW * n, 128), GRAM_COLUMNS[quadratic] * n_fits**0.5)
+
+
+def round_and_gram_work(fits: int, width: int, n: int) -> tuple[float, float]:
+    """In multiply-adds at the speed of BLAS, Python's share included."""
+    return 4e6 + max(fits, 4) * (n * (2 * width + 200) + 10 * width**2), 1e6 + width * (n * (width / 4 + 30) + 100 * width)
+
+
+# Active-set Newton steps. Work is in multiply-adds of single precision
+
+WIDEST_NEWTON_STEP = 3000  # coefficients
+PASS_WORK = (5_000, 400, 600)  # of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot
+NEWTON_WORK = (50_000, 50, 0.2)  # of any step, and for the square and the cube of its coefficients
+PASSES_PER_NEWTON_STEP = (0.15, 1.5)  # the fewest and the most before one, over its cost
+WALLS_PER_STEP = (10, 10)  # it meets at most so many, and one more for every so many coefficients
 
 # Block descent
 
+COMPLETE_ENTRIES = 400_000  # a design up to this size needs no screen
 FIRST_GROUPS = 20  # may enter at once; after that the working set at most doubles
 STRONG_RULE_FLOOR = 0.7  # the rule admits no group whose score is below this share of its level
-STRONG_RULE_WITH_GRAM = 0.6  # but is this much more generous where an idle group costs next to nothing
+IDLE_SHARE = 0.7  # nor do the sweeps visit it
 ANDERSON_MEMORY = 8  # sweeps
 SWEEPS_PER_FULL_SWEEP = 3
-WIDEST_GERSHGORIN = 32  # columns of a group
-WIDEST_NEWTON_STEP = 3000  # columns
-ROUNDS_BEFORE_NEWTON = 8
-GRAM_COLUMNS = 400  # least squares gets a Gram matrix up to this width, times the root of the number of fits
-COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
-LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
-STALE_GRAM_ROWS_PER_COLUMN = 4  # from which on a likelihood may be swept on an old Gram matrix
-STALE_GRAM_CHANGE = 0.1  # the l1 change in the rows' shares of the curvature that ends its use
-STALE_GRAM_ROUND = 4  # sweeps that each further round on it is taken to cost
+WIDEST_GERSHGORIN = 32  # coefficients of a group
 BOUND_RISE, BOUND_FALL, BOUND_ROUNDS = 1.5, 0.8, 5  # the step sizes are renewed past any of these
-
-
-def sweeps_per_newton_step(width: int, n: int) -> int:
-    """Python's overhead, forming the Hessian and factoring it, each over the cost of a sweep."""
-    return int(40 + 1e6 / (width * n) + width / 8 * (1 + width / (3 * n)))
-
-
-def sweeps_per_gram(width: int) -> float:
-    """Weighting the columns, and their product at the speed of BLAS."""
-    return 3 + width / 25
-
 
 # Proximal gradient
 
@@ -58,30 +81,30 @@ CONTINUATION_RATIO = 0.7  # alpha falls by this at a time: a longer fall floods 
 CONTINUATION_ACCURACY = 0.02  # of each stage, over its alpha
 CONTINUATION_END = 1e-4  # of alpha_max
 CONTINUATION_GROWTH = 1.5  # a stage is repeated while the working set grows by this factor
-LOOKAHEAD = 0.88  # the screen also lists the candidates for an alpha this much lower
-LOOKAHEAD_STEPS = 1.5  # the strong rule admits what will enter within so many steps of the path
-LOOKAHEAD_SWEEPS = 20
 PROX_SWEEPS = (8, 16, 32, 64, 128, 256, 512, 2048)  # between looks at the residual
 PROX_SWEEPS_PER_STEP = 10
 PROX_WORK_PER_SLOT = 50  # multiply-adds that a sweep is taken to cost
-FISTA_WORK_PER_SLOT = 300  # and a step of FISTA
 SWEEPS_BEFORE_NEWTON = 4
 FISTA_PATIENCE = 6  # steps without progress before the prox is made more exact
-FISTA_STEPS = (50, 10_000)  # the fewest and the most between exact scores
-FISTA_GRAM_COLUMNS = (300, 4000)  # a Gram matrix up to the width n, kept within these
-COMPRESSED_COLUMNS = 30  # least squares is compressed up to this width, times the root of the number of fits
-COMPRESSED_ENTRIES = 1e8
 STIFF_COLUMNS_PER_ROW, STIFF_COLUMNS = 4, 1500  # past both, terms of small groups take shorter steps
 STIFF_FACTORS = (0.4, 1.5)  # on a norm's curvature: the least, and for each column per row that is not stiff
 STIFF_STEPS = (15, 5)  # between renewals of those step sizes: at first, and more in each round
+TABLED_COLUMNS = 12  # from which on a product of a categorical variable is applied cell by cell
+
+
+def all_terms_pay(width: int, n: int, n_fits: int, quadratic: bool) -> bool:
+    """Whether screening costs more than having every term in the working set from the start."""
+    return width <= (40 if quadratic else 20) * n_fits**0.5 and width * n <= 1e8
+
 
 # The screen of products
 
-TILE_COLUMNS = 1024
-REMEMBERED_SCREENS = 3
-REMEMBERED_COLUMNS = (200, 5120)  # fewer are quicker to screen afresh, and more would take too much memory
-MOST_RECALLED_SLACK = 1.5  # times the threshold. Past it, old screens rule out too little
-MOST_SUSPECTS = 0.04  # the share of all products that is worth computing one by one
+TILE_COLUMNS = (192, 1024)
+DEAR_SCREEN = 3e7  # multiply-adds, from which on it pays to share and to remember screens
+REMEMBERED_SHARE = 0.85  # of its threshold, above which a product is remembered
+REMEMBERED_SAMPLES = 3  # as is one that would be among so many of the largest in the sample
+PAIRS_PER_SAMPLE, SAMPLED_PAIRS = 500, (30, 8000)
+PAIR_COST = (15, 4)  # of scoring one product alone, and more for each residual, over its share of a tile
 
 # Cross-validation
 

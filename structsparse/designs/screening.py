@@ -1,24 +1,24 @@
 """Screens: finding the terms whose score may exceed a threshold, without forming their columns.
 
-A term's score is its columns @ residual, which is minus the loss's gradient in its coefficients.
+A term's score is the norm of its columns @ residual, which is minus the loss's gradient in its coefficients.
+A screen takes several fits at once, with `residuals` of shape (fits, outputs, n).
 """
 
-from collections import deque
-from collections.abc import Iterator
-from itertools import chain, combinations_with_replacement, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from .. import tuning
-from ..arrays import Floats, Ints, Singles, block_norms, starts_of
+from ..arrays import Floats, Ints
 from ..errors import TooLargeError
-from ..kernels.products import find_large, pair_scores, weigh_and_split
+from ..kernels.products import find_large, pair_scores
 from ..penalties.layout import Layout, product_keys
+from ..arrays import starts_of
 
 MAX_CANDIDATES = 20_000_000
 
-Found = tuple[Ints, Ints, Floats]  # pairs of variables, and upper bounds on the norms of their scores
+Found = tuple[Ints, Ints, Floats]  # pairs of variables, and their scores: (pairs, fits)
 
 
 def check_candidates(count: int) -> None:
@@ -34,43 +34,53 @@ class Screen:
 
     def __init__(self, columns: Floats, sizes: Ints, main_scale: Floats) -> None:
         self._columns, self._sizes, self._main_scale = columns, sizes, main_scale
-        self._variables = np.flatnonzero(sizes)
+        self._variables, self._start = np.flatnonzero(sizes), starts_of(sizes)
 
-    def main_scores(self, residual: Floats) -> Floats:
-        """The norm of each main effect's score."""
-        return block_norms(self._columns @ residual, self._sizes) * self._main_scale
+    def main_scores(self, residuals: Floats) -> Floats:
+        """(fits, variables)"""
+        scores = residuals.reshape(-1, residuals.shape[2]) @ self._columns.T
+        squares = np.square(scores).reshape(*residuals.shape[:2], -1).sum(axis=1)
+        return np.sqrt(self._by_variable(squares)) * self._main_scale
 
     def candidates(
-        self, residual: Floats, main_scores: Floats, threshold: float, surcharge: Floats
+        self, residuals: Floats, main_scores: Floats, thresholds: Floats, certain: bool
     ) -> tuple[Ints, Floats]:
-        """All main effects and the products that may enter: keys, and upper bounds on their scores' norms.
+        """All main effects and the products that may enter: their keys, and their scores in each fit.
 
-        A product of two variables must exceed the threshold by the surcharges of both.
+        A product must exceed the sum of its variables' `thresholds`, which are (fits, variables). Unless
+        `certain`, a quick look is enough, which may miss some.
         """
-        keys, bounds, count = [self._variables], [main_scores[self._variables]], 0
-        for first, second, found in self._products(residual, threshold, surcharge):
+        keys, scores = [self._variables], [main_scores[:, self._variables].T]
+        for first, second, found in self._products(residuals, thresholds, certain):
             keys.append(product_keys(len(self._sizes), first, second))
-            bounds.append(found)
-            check_candidates(count := count + len(found))
-        return np.concatenate(keys), np.concatenate(bounds)
+            scores.append(found)
+        return np.concatenate(keys), np.concatenate(scores).T
 
-    def _products(self, residual: Floats, threshold: float, surcharge: Floats) -> Iterator[Found]:
-        yield from ()
+    def _products(self, residuals: Floats, thresholds: Floats, certain: bool) -> list[Found]:
+        return []
+
+    def _by_variable(self, values: Floats) -> Floats:
+        """Sums over each variable's columns, along the last axis."""
+        sums = np.zeros((*values.shape[:-1], len(self._sizes)))
+        sums[..., self._variables] = np.add.reduceat(values, self._start[self._variables], axis=-1)
+        return sums
 
 
-class _Tiles(NamedTuple):
-    """X' diag(residual) X in single precision. Block (j, k) errs by at most sqrt(slack[j] * slack[k])."""
+class _Memory(NamedTuple):
+    """At these residuals, no product but the listed ones is above the thresholds."""
 
-    residual: Floats
-    tiles: list[Singles]
-    slack: Floats
+    residuals: Floats
+    thresholds: Floats
+    first: Ints
+    second: Ints
 
 
 class ProductScreen(Screen):
     """The scores of all products are the entries of X' diag(residual) X, which is computed in tiles.
 
-    That is linear in the residual, which along a path is close to a combination of the last few. The same
-    combination of their tiles then rules out most products, and only the others are computed.
+    That is linear in the residual, and the residuals of neighbouring fits lie close to a few dimensions. So the
+    tiles of a few vectors rule out most products for all the fits, and only the others are scored. No tile is
+    kept: only the products that came near their thresholds, which serve for any residuals close to these.
 
     The `listed` products are scored one by one. `unit` is the root mean square of the largest column.
     """
@@ -79,98 +89,131 @@ class ProductScreen(Screen):
         self, columns: Floats, sizes: Ints, main_scale: Floats, listed: Layout, all_pairs: bool, unit: float
     ) -> None:
         super().__init__(columns, sizes, main_scale)
-        self._start, self._listed_pairs, self._unit = starts_of(sizes), listed, unit
-        self._spans: list[tuple[slice, slice]] = []  # the variables down and across each tile
-        fewest, most = tuning.REMEMBERED_COLUMNS
-        self._history: deque[_Tiles] = deque(
-            maxlen=tuning.REMEMBERED_SCREENS * (fewest <= len(columns) <= most)
-        )
-        if all_pairs and len(self._variables) > 1:
-            self._edges = self._start[np.r_[self._variables, len(sizes)]]
-            cuts = np.searchsorted(self._edges, np.arange(0, self._edges[-1], tuning.TILE_COLUMNS))
-            sides = [slice(*ends) for ends in pairwise(sorted({*cuts.tolist(), len(self._variables)}))]
-            self._spans = list(combinations_with_replacement(sides, 2))
+        self._listed, self._unit = listed, unit
+        self._has_pairs = all_pairs and len(self._variables) > 1
+        self._memory: _Memory | None = None
+        self._is_dear = self._has_pairs and len(columns) * columns.size > tuning.DEAR_SCREEN
+        if self._has_pairs:
             # Of unit size, so that single precision neither overflows nor underflows.
-            self._singles = np.empty(columns.shape[::-1], dtype=np.float32)
-            np.divide(columns.T, unit, out=self._singles, casting="same_kind")
+            self._singles = np.empty(columns.shape, dtype=np.float32)
+            np.divide(columns, unit, out=self._singles, casting="same_kind")
 
-    def _products(self, residual: Floats, threshold: float, surcharge: Floats) -> Iterator[Found]:
-        pairs = self._listed_pairs
-        listed = [self._listed(pairs.first, pairs.second, residual, threshold)] if len(pairs.first) else []
-        return chain(listed, self._unlisted(residual, threshold / 2 + surcharge))
+    def _products(self, residuals: Floats, thresholds: Floats, certain: bool) -> list[Found]:
+        # A square has no second variable to add its surcharge.
+        least = np.broadcast_to(thresholds.min(axis=1, keepdims=True), thresholds.shape)
+        found = [self._above(self._listed.first, self._listed.second, residuals, least)]
+        if self._has_pairs and residuals.any():
+            found.append(self._unlisted(residuals, thresholds, certain))
+        return found
 
-    def _listed(self, first: Ints, second: Ints, residual: Floats, threshold: float | Floats) -> Found:
-        norms, batch = np.empty(len(first)), int(tuning.WORK_PER_CALL / 4 / len(residual)) + 1
-        for at in range(0, len(norms), batch):
+    def _unlisted(self, residuals: Floats, thresholds: Floats, certain: bool) -> Found:
+        memory = self._memory
+        if memory and (not certain or self._is_covered(memory, residuals, thresholds)):
+            return self._above(memory.first, memory.second, residuals, thresholds)
+        if not self._is_dear:
+            return self._afresh(residuals, thresholds, residuals.reshape(-1, residuals.shape[2]), None)
+        sample = self._sample(residuals)
+        noise = np.sort(sample, axis=0)[-tuning.REMEMBERED_SAMPLES, :, None] / 2
+        lower = np.minimum(tuning.REMEMBERED_SHARE * thresholds, noise)
+        first, second, scores = self._afresh(residuals, lower, *self._basis(residuals, lower, sample))
+        self._memory = _Memory(residuals, lower, first, second)
+        above = _exceeds(first, second, scores, thresholds)
+        return first[above], second[above], scores[above]
+
+    def _scores(self, first: Ints, second: Ints, residuals: Floats) -> Floats:
+        scores, batch = np.empty((len(first), len(residuals))), int(tuning.WORK_PER_CALL / 4 / residuals.size) + 1
+        for at in range(0, len(first), batch):
             part = slice(at, at + batch)
-            pair_scores(self._columns, self._start, first[part], second[part], residual, norms[part])
-        above = norms > threshold
-        return first[above], second[above], norms[above]
+            pair_scores(self._columns, self._start, first[part], second[part], residuals, scores[part])
+        return scores
 
-    def _unlisted(self, residual: Floats, thresholds: Floats) -> Iterator[Found]:
-        """The products whose score may exceed the sum of their variables' thresholds."""
-        size = np.abs(residual).max()
-        if size == 0 or not self._spans:
-            return
-        unit = size * self._unit**2
-        scaled = thresholds[self._variables] / unit
-        if self._history and (suspects := self._recall(residual / size, scaled)):
-            for first, second, _ in suspects:
-                yield self._listed(first, second, residual, thresholds[first] + thresholds[second])
-        else:
-            for first, second, bounds in self._afresh(residual / size, scaled):
-                yield first, second, bounds * unit
+    def _above(self, first: Ints, second: Ints, residuals: Floats, thresholds: Floats) -> Found:
+        scores = self._scores(first, second, residuals)
+        above = _exceeds(first, second, scores, thresholds)
+        return first[above], second[above], scores[above]
 
-    def _afresh(self, residual: Floats, thresholds: Floats) -> Iterator[Found]:
-        # With the observations scaled by sqrt|r| and split by sign, diagonal tiles are symmetric updates.
-        scaled, lengths, edges = np.empty_like(self._singles), np.zeros(len(self._columns)), self._edges
-        split, tiles = weigh_and_split(self._singles, residual, scaled, lengths), []
-        slack = np.add.reduceat(lengths, edges[:-1]) * ((len(residual) + 16) * 2.0**-24)
-        for span in self._spans:
-            above, beside = (scaled[:, edges[side.start] : edges[side.stop]] for side in span)
-            tile = above[:split].T @ beside[:split]
-            tile -= above[split:].T @ beside[split:]
-            if self._history.maxlen:
-                tiles.append(tile)
-            yield self._large_entries(tile, span, slack, thresholds)
-        self._history.append(_Tiles(residual, tiles, slack))
+    def _slack(self, rests: Floats) -> Floats:
+        """By Cauchy-Schwarz, a product's score at these residuals is at most sqrt(slack[j] * slack[k])."""
+        sizes, n = np.abs(rests).reshape(-1, rests.shape[2]), rests.shape[2]
+        scale, step = sizes.max() or 1.0, tuning.CACHED_ENTRIES // n + 1
+        singles = (sizes / scale + 1e-30).astype(np.float32)
+        parts = [singles @ np.square(self._singles[top : top + step]).T for top in range(0, len(self._singles), step)]
+        lengths = self._by_variable(np.hstack(parts).astype(float)).reshape(*rests.shape[:2], -1)
+        return np.linalg.norm(lengths, axis=1) * (scale * self._unit**2 * (1 + _rounding(n)))
 
-    def _recall(self, residual: Floats, thresholds: Floats) -> list[Found]:
-        """The products that earlier screens cannot rule out, or nothing if a new screen is cheaper."""
-        known = np.array([screen.residual for screen in self._history])
-        shares = np.linalg.lstsq(known.T, residual, rcond=1e-3)[0].astype(np.float32)
-        # What is left of the residual is bounded by Cauchy-Schwarz.
-        lengths = np.einsum("ji,ji,i->j", self._columns, self._columns, np.abs(residual - shares @ known))
-        slack = np.add.reduceat(lengths, self._edges[:-1]) / self._unit**2
-        slack += np.abs(shares) @ np.array([screen.slack for screen in self._history])
-        if slack.mean() > tuning.MOST_RECALLED_SLACK * thresholds.mean():
-            return []
-        suspects, affordable = [], len(slack) ** 2 / 2 * tuning.MOST_SUSPECTS
-        for span, *tiles in zip(self._spans, *(screen.tiles for screen in self._history)):
-            tile = shares[0] * tiles[0]
-            for share, other in zip(shares[1:], tiles[1:]):
-                tile += share * other
-            suspects.append(self._large_entries(tile, span, slack, thresholds))
-            if sum(len(found[0]) for found in suspects) > affordable * len(suspects) / len(self._spans):
-                return []
-        return suspects
+    def _is_covered(self, memory: _Memory, residuals: Floats, thresholds: Floats) -> bool:
+        """Whether each residual is so near a mixture of the remembered ones that their list holds for it."""
+        known, wanted = (each.reshape(len(each), -1) / np.abs(residuals).max() for each in (memory.residuals, residuals))
+        basis, triangle = np.linalg.qr(known.T)
+        shares = np.array([nnls(triangle, each, maxiter=1000)[0] for each in wanted @ basis])
+        rests = residuals - np.tensordot(shares, memory.residuals, 1)
+        return bool((shares @ memory.thresholds + self._slack(rests) / 2 <= thresholds).all())
 
-    def _large_entries(
-        self, tile: Singles, span: tuple[slice, slice], slack: Floats, thresholds: Floats
-    ) -> Found:
-        (down, across), roots = span, np.sqrt(slack)
-        tile = _block_norms(tile, self._edges[down], self._edges[across])
-        found = np.empty(tile.size, dtype=np.int64)
-        count = find_large(
-            tile, (roots[down], roots[across]), (thresholds[down], thresholds[across]), down == across, found
+    def _sample(self, residuals: Floats) -> Floats:
+        """The scores of some products that are drawn at random."""
+        count = int(np.clip(len(self._variables) ** 2 // tuning.PAIRS_PER_SAMPLE, *tuning.SAMPLED_PAIRS))
+        first, second = np.random.default_rng(0).choice(self._variables, (2, count))
+        return self._scores(first, second, residuals) * (first != second)[:, None]
+
+    def _basis(self, residuals: Floats, thresholds: Floats, sample: Floats) -> tuple[Floats, Floats]:
+        """A few vectors, and each residual's shares of them: as many as cost least, with the products left."""
+        fits, outputs, n = residuals.shape
+        typical = np.maximum(2 * thresholds.mean(axis=1), 1e-300)
+        scaled = (residuals / np.where(typical > 1e-300, typical, 1)[:, None, None]).reshape(-1, n)
+        basis = np.linalg.svd(scaled, full_matrices=False)[2]
+        shares, costs = residuals @ basis.T, []
+        size = float(np.vdot(self._singles[:64], self._singles[:64])) / self._singles[:64].size * self._sizes.mean()
+        for rank in range(1, len(basis) + 1):
+            rests = np.abs(residuals - shares[..., :rank] @ basis[:rank]).sum(axis=2)
+            left = (sample + np.linalg.norm(rests, axis=1) * size * self._unit**2 > typical).any(axis=1).mean()
+            costs.append(rank + left * (tuning.PAIR_COST[0] + tuning.PAIR_COST[1] * fits * outputs))
+        rank = 1 + int(np.argmin(costs))
+        return basis[:rank], shares[..., :rank]
+
+    def _afresh(self, residuals: Floats, thresholds: Floats, basis: Floats, shares: Floats | None) -> Found:
+        """The residuals are near shares @ basis. Without shares, they are the basis."""
+        (fits, outputs, n), variables = residuals.shape, self._variables
+        shares = np.eye(len(basis)).reshape(fits, outputs, -1) if shares is None else shares
+        slack = self._slack(np.abs(residuals - shares @ basis) + _rounding(n) * (np.abs(shares) @ np.abs(basis)))
+        size, unit = np.abs(basis).max(), np.abs(residuals).max() * self._unit**2
+        vectors, shares, roots, limits = (
+            np.ascontiguousarray(each, dtype=np.float32)
+            for each in (
+                basis[:, None] / size,
+                shares * (size * self._unit**2 / unit),
+                np.sqrt(slack[:, variables] / unit),
+                np.minimum(thresholds[:, variables] * (1 - 1e-6) / unit, 1e15),
+            )
         )
-        j, k = np.divmod(found[:count], tile.shape[1])
-        bounds = np.abs(tile[j, k]) + roots[down][j] * roots[across][k]
-        return self._variables[down][j], self._variables[across][k], bounds
+        edges, found, count = self._start[np.r_[variables, len(self._sizes)]], [], 0
+        for top, bottom in _spans(edges, 0, tuning.TILE_COLUMNS[0]):
+            scaled = (self._singles[edges[top] : edges[bottom]] * vectors).reshape(-1, n)
+            for left, right in _spans(edges, top, tuning.TILE_COLUMNS[1]):
+                tiles = scaled @ self._singles[edges[left] : edges[right]].T
+                down, across = edges[top : bottom + 1] - edges[top], edges[left : right + 1] - edges[left]
+                marks = np.zeros((bottom - top, right - left), dtype=bool)
+                find_large(tiles.reshape(len(basis), down[-1], -1), shares, down, across, roots, limits, top, left, marks)
+                j, k = np.divmod(np.flatnonzero(marks), right - left)
+                upper = j + top < k + left
+                found.append(self._above(variables[j[upper] + top], variables[k[upper] + left], residuals, thresholds))
+                check_candidates(count := count + len(found[-1][0]))
+        first, second, scores = map(np.concatenate, zip(*found))
+        return first, second, scores
 
 
-def _block_norms(tile: Singles, row_starts: Ints, column_starts: Ints) -> Singles:
-    if tile.shape == (len(row_starts), len(column_starts)):
-        return tile
-    squares = np.add.reduceat(tile * tile, column_starts - column_starts[0], axis=1)
-    return np.sqrt(np.add.reduceat(squares, row_starts - row_starts[0], axis=0))
+def _exceeds(first: Ints, second: Ints, scores: Floats, thresholds: Floats) -> np.ndarray:
+    above = np.zeros(len(first), dtype=bool)
+    for own, limits in zip(scores.T, thresholds):
+        above |= own > limits[first] + limits[second]
+    return above
+
+
+def _rounding(n: int) -> float:
+    """Of a sum of n products in single precision, relative to the sum of their sizes."""
+    return (n + 100) * 2.0**-24
+
+
+def _spans(edges: Ints, first: int, columns: int) -> list[tuple[int, int]]:
+    """Runs of variables from the first on, each of about so many columns."""
+    cuts = sorted({*edges.searchsorted(np.arange(edges[first], edges[-1], columns)).tolist(), len(edges) - 1})
+    return list(zip(cuts, cuts[1:]))

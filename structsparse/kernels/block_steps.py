@@ -7,49 +7,54 @@ import numpy as np
 
 from ..arrays import Floats, Singles
 from ..tuning import WIDEST_GERSHGORIN
+from .hessian import Hessian, pull, push
 from .jit import helper, kernel
-from .linear import norm
+from .linear import assign, clear, norm
 from .projections import l2_shift
 from .spline import spline_slope
 
 
 @kernel
 def compare_curvatures(new: Floats, old: Floats, weights: Floats) -> tuple[float, float, float, float]:
-    """The largest new / weights and new / old, the ratio of the sums, and the l1 change of the shares."""
+    """The largest new / weights and new / old, the ratio of the sums, and the relative l1 change."""
     cap, rise, new_total, old_total, change = 0.0, 0.0, 0.0, 0.0, 0.0
     for k in range(len(new)):
         cap, rise = max(cap, new[k] / weights[k]), max(rise, new[k] / old[k])
         new_total += new[k]
         old_total += old[k]
-    for k in range(len(new)):
-        change += abs(new[k] / new_total - old[k] / old_total)
-    return cap, rise, new_total / old_total, change
+        change += abs(new[k] - old[k])
+    return cap, rise, new_total / old_total, change / old_total
 
 
 @helper
 def bound_block(
-    columns: Singles, is_gram: bool, first: int, last: int, curvature: Singles, mean_squares: Floats,
-    cap: float, bound: Floats,
-) -> None:  # fmt: skip
-    """Fill in the block's D: Gershgorin's bound, or cap * mean_squares if that is tighter."""
-    capped, summed = 0.0, 0.0
-    for a in range(first, last):
-        capped += cap * mean_squares[a]
-    if last - first <= WIDEST_GERSHGORIN:
-        for a in range(first, last):
-            for b in range(first, a + 1):
-                entry = columns[a, b] * curvature[b] if is_gram else np.float32(0)
-                for i in range(0 if is_gram else len(curvature)):
-                    entry += columns[a, i] * curvature[i] * columns[b, i]
-                ratio = np.sqrt(mean_squares[a] / mean_squares[b])
-                bound[a] += abs(entry) * ratio
-                if b < a:
-                    bound[b] += abs(entry) / ratio
+    h: Hessian, g: int, mean_squares: Floats, cap: float, image: Singles, column: Floats, bound: Floats
+) -> None:
+    """Fill in the block's D: Gershgorin's bound, or cap * mean_squares if that is tighter.
+
+    `image`, which is zero and stays so, and `column` are room to work in.
+    """
+    first, size, capped, summed = h.start[g], h.start[g + 1] - h.start[g], 0.0, 0.0
+    for a in range(size if len(h.gram) or size <= WIDEST_GERSHGORIN else 0):
+        clear(column[:size])
+        if len(h.gram):
+            assign(column[:size], h.gram[first + a][first:])
+        else:
+            column[a] = 1.0
+            push(h, g, column, image)
+            column[a] = 0.0
+            pull(h, g, image, column)
+        for b in range(size):
+            bound[first + a] += abs(column[b]) * np.sqrt(mean_squares[first + a] / mean_squares[first + b])
+        if not len(h.gram):  # cheaper than clearing the image, if the column is sparse
+            clear(column[:size])
+            column[a] = -1.0
+            push(h, g, column, image)
     least, most = np.inf, 0.0
-    for a in range(first, last):
-        summed += bound[a]
+    for a in range(first, first + size):
+        capped, summed = capped + cap * mean_squares[a], summed + bound[a]
         least, most = min(least, bound[a]), max(most, bound[a])
-    for a in range(first, last):
+    for a in range(first, first + size):
         if not 0 < summed < capped or least == 0:
             bound[a] = cap * mean_squares[a]
         elif most < 2 * least:  # equal entries give a closed-form step

@@ -1,133 +1,120 @@
 """Block coordinate descent on disjoint groups (Tseng 2001), with Anderson extrapolation of the sweeps.
 
-`descend` minimises, over the working set and with d = b - origin,
+With d = b - origin, it minimises over the working set
 
-    d' (H + diag(ridge)) d / 2 - score' d + sum over g of p(||b_g||; level[g]) + l1 @ |b|.
+    d' (H + diag(ridge)) d / 2 - score' d + sum over g of p(||b_g||; alpha * level[g]) + alpha * l1 @ |b|.
 
 The score is exact and H is applied in single precision, so rounding scales with the step d and not with b.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import Floats, Ints, Singles
-from ..tuning import ANDERSON_MEMORY, SWEEPS_PER_FULL_SWEEP
+from ..arrays import Floats
+from ..tuning import ANDERSON_MEMORY, IDLE_SHARE, SWEEPS_PER_FULL_SWEEP
 from .anderson import mixing_weights
 from .block_steps import bound_block, shrink_block
-from .jit import helper, kernel
-from .linear import add_scaled, dot, norm
+from .hessian import Hessian, image_size, pull, push
+from .jit import helper, routine
+from .linear import add_scaled, assign, clear, dot, norm
+from .norms import Norms
+from .pace import is_slow
 from .polyhedra import Faces, feasible_share, shrink_within
 from .spline import spline_slope, spline_value
 
 _MOST_MAGNIFIED = 1e4  # the factor by which single precision's rounding may grow
 
 
-@helper
-def _subtract_dots(columns: Singles, first: int, size: int, vector: Singles, out: Floats) -> None:
-    """out -= columns[first : first + size] @ vector. Two columns at a time share the loads."""
-    for i in range(0, size, 2):
-        j = min(i + 1, size - 1)
-        upper, lower, a, b = np.uint64(first + i), np.uint64(first + j), np.float32(0), np.float32(0)
-        for k in range(np.uint64(len(vector))):
-            a += columns[upper, k] * vector[k]
-            b += columns[lower, k] * vector[k]
-        out[i] -= a
-        out[j] -= b * (j - i)
+class Blocks(NamedTuple):
+    level: Floats  # of each block, for each unit of alpha
+    l1: Floats  # of each coefficient likewise, or empty
+    mean_squares: Floats  # a diagonal above each block's Gram matrix
+    cap: float  # no row's curvature is above this times its weight
+    bound: Floats  # a diagonal above each block's Hessian. A 0 is filled in on first use
 
 
 @helper
-def _add_columns(
-    columns: Singles, first: int, size: int, factors: Floats, weights: Singles, out: Singles
-) -> None:
-    """out += weights * (factors @ columns[first : first + size]). Two columns at a time halve the stores."""
-    for i in range(0, size, 2):
-        j = min(i + 1, size - 1)
-        upper, lower = np.uint64(first + i), np.uint64(first + j)
-        a, b = np.float32(factors[i]), np.float32(factors[j] * (j - i))
-        for k in range(np.uint64(len(out))):
-            out[k] += weights[k] * (a * columns[upper, k] + b * columns[lower, k])
+def _excess(h: Hessian, blocks: Blocks, g: int, alpha: float, score: Floats, share: float) -> float:
+    """How far the score of a block at zero is above this share of what holds it there."""
+    total = 0.0
+    for i in range(h.start[g], h.start[g + 1]):
+        total += max(0.0, abs(score[i]) - share * alpha * blocks.l1[i]) ** 2 if len(blocks.l1) else score[i] ** 2
+    return np.sqrt(total) - share * alpha * blocks.level[g]
 
 
-@kernel
-def descend(
-    columns: Singles,
-    is_gram: bool,
-    weights: Floats,
-    mean_squares: Floats,
-    cap: float,
-    bound: Floats,
-    start: Ints,
-    working_set: Ints,
-    coef: Floats,
-    score: Floats,
-    origin: Floats,
-    ridge: Floats,
-    faces: Faces | None,
-    l1: Floats | None,
-    level: Floats,
-    knee: float,
-    concavity: float,
+@helper
+def has_entrant(
+    h: Hessian, blocks: Blocks, faces: Faces | None, alpha: float, coef: Floats, score: Floats,
     tolerance: float,
-    max_sweeps: int,
-) -> int:
-    """Sweep until no block moves by more than the tolerance, in units of the score. Counts the sweeps.
+) -> bool:  # fmt: skip
+    """Whether a block that the sweeps left out should leave zero."""
+    found = False
+    for g in h.members:
+        if norm(coef, h.start[g], h.start[g + 1]) == 0 and _excess(h, blocks, g, alpha, score, 1.0) > 2 * tolerance:
+            if faces is not None:
+                if faces.first[g] < faces.first[g + 1]:  # a bound may hold it, which the caller checks
+                    continue
+            found = True
+    return found
 
-    The first six arguments are a `Hessian`. `coef` starts as a copy of `origin`, and is updated. Both,
-    `score`, `ridge` and `l1` are (width,). Numba compiles no code for `faces` or `l1` if it is None.
+
+@routine
+def sweep(
+    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float, origin: Floats,
+    score: Floats, tolerance: float, max_sweeps: int, newton_cost: float, coef: Floats,
+) -> tuple[int, bool]:  # fmt: skip
+    """Update `coef`, a copy of `origin`, until no block moves by more than the tolerance, in units of the score.
+
+    Returns the number of sweeps, and whether that was reached. Numba compiles no code for `faces` of None.
     """
-    n, width, widest, norms = columns.shape[1], 0, 0, np.zeros(len(level))
-    for g in working_set:
-        width += start[g + 1] - start[g]
-        widest = max(widest, start[g + 1] - start[g])
+    start, l1, knee, concavity = h.start, blocks.l1, penalty.knee, penalty.concavity
+    listed, norms, count, width, widest = np.empty(len(h.members), np.int64), np.empty(len(start)), 0, 0, 0
+    for g in h.members:
         norms[g] = norm(coef, start[g], start[g + 1])
-    # `image` is curvature * (change of the predictor), or with a Gram matrix H d itself.
-    curvature, image, move = np.zeros(n, np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
-    for k in range(len(weights)):
-        curvature[k] = weights[k]
-    target, proposal, jump = np.zeros(2 * widest), np.zeros(width), np.zeros(len(coef))
-    diagonal = np.zeros(widest)
-    points, steps = np.zeros((ANDERSON_MEMORY, width)), np.zeros((ANDERSON_MEMORY, width))
-    gram, work, mix = (
-        np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY)),
-        np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY)),
-        np.zeros(ANDERSON_MEMORY),
-    )
-    stored, full, magnified, images = 0, True, 1.0, np.empty((ANDERSON_MEMORY, n), np.float32)
-    for sweep in range(1, max_sweeps + 1):
+        if norms[g] > 0 or _excess(h, blocks, g, alpha, score, IDLE_SHARE) > 0:
+            listed[count], count = g, count + 1
+            width, widest = width + start[g + 1] - start[g], max(widest, start[g + 1] - start[g])
+    n, listed = image_size(h), listed[:count]
+    image, move = np.zeros(n, np.float32), np.zeros(n, np.float32)
+    images, spare = np.empty((ANDERSON_MEMORY, n), np.float32), np.zeros(n, np.float32)
+    target, diagonal, proposal = np.zeros(2 * widest), np.zeros(widest), np.zeros(width)
+    points, steps = np.empty((ANDERSON_MEMORY, width)), np.empty((ANDERSON_MEMORY, width))
+    gram, work = np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY)), np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY))
+    mix, stored, full, magnified, first_move = np.zeros(ANDERSON_MEMORY), 0, True, 1.0, 0.0
+    for done in range(1, max_sweeps + 1):
         worst, at, slot, support_changed = 0.0, 0, stored % ANDERSON_MEMORY, False
-        for i in range(width):
-            steps[slot, i] = points[slot, i] = 0.0
-        for g in working_set:
-            first, size, t = start[g], start[g + 1] - start[g], norms[g]
+        clear(steps[slot])
+        clear(points[slot])
+        for g in listed:
+            first, size, t, level = start[g], start[g + 1] - start[g], norms[g], alpha * blocks.level[g]
             at += size
             if t == 0 and not full:
                 continue
             for i in range(size):
-                target[i] = score[first + i] - ridge[first + i] * (coef[first + i] - origin[first + i])
-                target[i] -= image[first + i] if is_gram else 0
-            if not is_gram:
-                _subtract_dots(columns, first, size, image, target)
-            if t == 0 and norm(target, 0, size) <= level[g]:
+                target[i] = score[first + i]
+                if len(ridge):
+                    target[i] -= ridge[first + i] * (coef[first + i] - origin[first + i])
+            pull(h, g, image, target)
+            if t == 0 and norm(target, 0, size) <= level * (1 + 1e-13):
                 continue
-            if bound[first] == 0:
-                bound_block(columns, is_gram, first, first + size, curvature, mean_squares, cap, bound)
+            if blocks.bound[first] == 0:
+                bound_block(h, g, blocks.mean_squares, blocks.cap, spare, diagonal, blocks.bound)
             most, bounded = 0.0, False
             for i in range(size):
-                diagonal[i] = bound[first + i] + ridge[first + i]
+                diagonal[i] = blocks.bound[first + i] + (ridge[first + i] if len(ridge) else 0.0)
                 most = max(most, diagonal[i])
             if faces is not None:
                 bounded = faces.first[g] < faces.first[g + 1]
             for i in range(size):
                 diagonal[i] = most if bounded else diagonal[i]
                 target[i] += diagonal[i] * coef[first + i]
-            if l1 is not None:
-                for i in range(size):
-                    target[i] -= min(max(target[i], -l1[first + i]), l1[first + i])
+                if len(l1):
+                    target[i] -= min(max(target[i], -alpha * l1[first + i]), alpha * l1[first + i])
             if not bounded:
-                norms[g] = shrink_block(target, diagonal, size, t, level[g], knee, concavity)
+                norms[g] = shrink_block(target, diagonal, size, t, level, knee, concavity)
             elif faces is not None:
-                norms[g] = shrink_within(
-                    faces, g, target[:size], most, t, spline_slope(t, level[g], knee, concavity)
-                )
+                norms[g] = shrink_within(faces, g, target[:size], most, t, spline_slope(t, level, knee, concavity))
             support_changed |= (t == 0) != (norms[g] == 0)
             moved = 0.0
             for i in range(size):
@@ -135,32 +122,28 @@ def descend(
                 coef[first + i] = points[slot, at - size + i] = target[i]
                 target[i] = steps[slot, at - size + i] = step
                 moved += (step * diagonal[i]) ** 2
-            _add_columns(columns, first, size, target, curvature, image)
+            push(h, g, target, image)
             worst = max(worst, moved)
-        if worst <= tolerance * tolerance:
-            return sweep
+        # A sweep measures each block's residual before its step, which then falls by about half.
+        worst, first_move = np.sqrt(worst) / 1.5, max(first_move, np.sqrt(worst) / 1.5)
+        if worst <= tolerance or is_slow(done, first_move, worst, tolerance, newton_cost):
+            return done, worst <= tolerance
         # Groups at zero seldom leave it, so most sweeps skip them.
-        full = sweep % SWEEPS_PER_FULL_SWEEP == 0
+        full = done % SWEEPS_PER_FULL_SWEEP == 0
         # Extrapolation draws on the sweeps since the support last changed.
         stored, magnified = (0, 1.0) if support_changed else (stored + 1, magnified)
         count = min(stored, ANDERSON_MEMORY)
-        for k in range(n):
-            images[slot, k] = image[k]
+        assign(images[slot], image)
         for i in range(count):
-            gram[i, slot] = gram[slot, i] = dot(steps, i, steps[slot])
-        if (
-            support_changed
-            or stored % (2 if magnified <= _MOST_MAGNIFIED else 4)
-            or not mixing_weights(gram, count, work, mix)
-        ):
+            gram[i, slot] = gram[slot, i] = dot(steps, i, steps[slot], width)
+        due = not support_changed and stored % (2 if magnified <= _MOST_MAGNIFIED else 4) == 0
+        if not (due and mixing_weights(gram, count, work, mix)):
             continue
         # Take the extrapolated point only if it lowers the objective.
-        for i in range(width):
-            proposal[i] = 0.0
+        clear(proposal)
+        clear(move)
         for i in range(count):
-            add_scaled(points, i, mix[i], proposal)
-        for k in range(n):
-            move[k] = 0
+            add_scaled(points, i, mix[i], proposal, width)
         # Mixing the stored images saves a pass over the columns, but each time magnifies their rounding.
         magnified *= np.sqrt(count) * norm(mix, 0, count)
         afresh = magnified > _MOST_MAGNIFIED
@@ -169,43 +152,44 @@ def descend(
             for k in range(n):
                 move[k] += share * (images[i, k] - image[k])
         change, at = 0.0, 0
-        for g in working_set:
-            first, size = start[g], start[g + 1] - start[g]
-            for i in range(size):
-                jump[first + i] = 0.0
+        for g in listed:
+            first, size, level = start[g], start[g + 1] - start[g], alpha * blocks.level[g]
             if norms[g] > 0:
                 aligned = 0.0
                 for i in range(size):
                     aligned += proposal[at + i] * coef[first + i]
-                stops, corrected = aligned < 0 and level[g] > 0, afresh  # at the kink at zero
+                stops, corrected = aligned < 0 and level > 0, afresh  # at the kink at zero
                 for i in range(size):
-                    overshoot = proposal[at + i] * stops
-                    if l1 is not None:
-                        if l1[first + i] > 0 and proposal[at + i] * coef[first + i] <= 0:
+                    old, overshoot = coef[first + i], proposal[at + i] * stops
+                    if len(l1):
+                        if l1[first + i] > 0 and proposal[at + i] * old <= 0:
                             overshoot = proposal[at + i]
-                        change += l1[first + i] * (abs(proposal[at + i] - overshoot) - abs(coef[first + i]))
+                        change += alpha * l1[first + i] * (abs(proposal[at + i] - overshoot) - abs(old))
                     corrected |= overshoot != 0
                     proposal[at + i] -= overshoot
-                    jump[first + i] = proposal[at + i] - coef[first + i]
-                    target[i] = jump[first + i] if afresh else -overshoot
-                    middle = coef[first + i] - origin[first + i] + jump[first + i] / 2
-                    change += (ridge[first + i] * middle - score[first + i]) * jump[first + i]
+                    jump = proposal[at + i] - old
+                    target[i], change = jump if afresh else -overshoot, change - score[first + i] * jump
+                    if len(ridge):
+                        change += ridge[first + i] * (old - origin[first + i] + jump / 2) * jump
                 if corrected:
-                    _add_columns(columns, first, size, target, curvature, move)
-                change += spline_value(norm(proposal, at, at + size), level[g], knee, concavity)
-                change -= spline_value(norms[g], level[g], knee, concavity)
+                    push(h, g, target, move)
+                change += spline_value(norm(proposal, at, at + size), level, knee, concavity)
+                change -= spline_value(norms[g], level, knee, concavity)
                 if faces is not None:
                     change += 1e300 * (feasible_share(faces, g, proposal[at : at + size]) < 1)
             at += size
-        for k in range(len(weights)):
-            change += (jump[k] if is_gram else move[k] / weights[k]) * (image[k] + 0.5 * move[k])
+        at = 0
+        for g in listed[: len(listed) * (len(h.gram) > 0)]:
+            for i in range(start[g], start[g + 1]):
+                change += (proposal[at] - coef[i]) * (image[i] + 0.5 * move[i])
+                at += 1
+        for k in range(len(h.weights)):
+            change += h.weights[k] * np.float64(move[k]) * (image[k] + 0.5 * move[k])
         if change < 0:
             for k in range(n):
                 image[k] += move[k]
             at = 0
-            for g in working_set:
-                for i in range(start[g], start[g + 1]):
-                    coef[i] = proposal[at]
-                    at += 1
-                norms[g] = norm(coef, start[g], start[g + 1])
-    return max_sweeps
+            for g in listed:
+                assign(coef[start[g] : start[g + 1]], proposal[at:])
+                norms[g], at = norm(coef, start[g], start[g + 1]), at + start[g + 1] - start[g]
+    return max_sweeps, False

@@ -1,72 +1,82 @@
 """Accelerated proximal gradient descent (FISTA; Beck & Teboulle 2009) with adaptive restarts (O'Donoghue &
 Candes 2015) and backtracking, for a table of overlapping norms.
 
-With d = b - coef, it minimises d' H d / 2 - score' d + penalty(b) over the working set.
+With d = b - origin, it minimises d' H d / 2 - score' d + penalty(b) over the working set.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..penalties.table import NormTable
 from ..tuning import FISTA_PATIENCE, PROX_SWEEPS_PER_STEP
-from .implicit import ImplicitColumns, combine, project
-from .jit import kernel
-from .linear import add_scaled, norm
-from .overlapping import DualState, reweight, shrink
+from .hessian import Hessian, multiply
+from .jit import helper, routine
+from .linear import assign, block_lengths, clear, norm
+from .norms import Norms
+from .overlapping import DualState, reweight, set_caps, shrink
+from .pace import is_slow
 
 
-@kernel
+class Steps(NamedTuple):
+    """Term t takes steps of 1 / (lipschitz * metric[t])."""
+
+    state: DualState
+    duals: Floats  # (alphas, slots): where the state's dual was left at each
+    metric: Floats
+    lipschitz: Floats  # a single entry
+
+
+@helper
+def _clear_remnants(norms: Norms, state: DualState, magnitudes: Floats, least: float, coef: Floats) -> None:
+    """Groups that can only vanish together approach zero, but never get there. `least` is a score."""
+    table = norms.table
+    for g in range(len(table.weight)):
+        members, small = table.member[table.start[g] : table.start[g + 1]], table.weight[g] * state.group_level[g] > 0
+        for t in members:
+            small &= magnitudes[t] < least * state.step[t]
+        for t in members[: len(members) * small]:
+            clear(coef[norms.start[t] : norms.start[t + 1]])
+
+
+@routine
 def fista(
-    table: NormTable,
-    state: DualState,
-    start: Ints,
-    metric: Floats,
-    lipschitz: float,
-    gram: Floats,
-    columns: ImplicitColumns,
-    curvature: Floats,
-    ridge: Floats,
-    original: Ints,
-    coef: Floats,
-    score: Floats,
-    alpha: float,
-    knee: float,
-    concavity: float,
-    tolerance: float,
-    max_steps: int,
-) -> tuple[int, float]:
-    """Update `coef` until a step is within the tolerance, in units of the score.
+    h: Hessian, ridge: Floats, original: Ints, norms: Norms, steps: Steps, alpha: float, origin: Floats,
+    score: Floats, tolerance: float, max_steps: int, newton_cost: float, coef: Floats,
+) -> tuple[int, bool]:  # fmt: skip
+    """Update `coef`, a copy of `origin`, until a step is within the tolerance, in units of the score.
 
-    H is `gram`, or if that is empty columns @ diag(curvature) @ columns.T, in single precision. If `ridge` is
-    not empty, it is added on the sum of the latent copies that share an `original` column. These, `coef` and
-    `score` are (width,). Term t takes steps of 1 / (lipschitz * metric[t]). A concave penalty is reweighted
-    at every step. Returns the number of steps and the new `lipschitz`.
+    A concave penalty is reweighted at every step. Returns the number of steps, and whether that was reached.
     """
+    start, state, metric = norms.start, steps.state, steps.metric
     width, terms = len(coef), len(metric)
-    ahead, ahead_score, current_score = np.zeros(width), np.zeros(width), np.zeros(width)
-    new, move, product, summed = np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(len(ridge))
-    before, after, image = np.zeros(terms), np.zeros(terms), np.zeros(len(curvature), np.float32)
-    for i in range(width):
-        ahead[i], ahead_score[i], current_score[i] = coef[i], score[i], score[i]
-    lipschitz *= 0.8  # so that steps can lengthen again
-    momentum, least, waited, allowance = 1.0, np.inf, 0, 0.2
-    for iteration in range(1, max_steps + 1):
+    ahead, ahead_score, current_score = np.empty(width), np.empty(width), np.empty(width)
+    new, move, product = np.empty(width), np.empty(width), np.empty(width)
+    before, after = np.empty(terms), np.empty(terms)
+    assign(ahead, origin)
+    assign(ahead_score, score)
+    assign(current_score, score)
+    block_lengths(coef, start, after)
+    reweight(norms, state, after, alpha)
+    lipschitz = 0.9 * steps.lipschitz[0]  # so that steps can lengthen again
+    momentum, first, least, waited, allowance, iteration, done = 1.0, 0.0, np.inf, 0, 0.2, 0, False
+    while iteration < max_steps:
+        iteration += 1
         for t in range(terms):
             state.step[t] = 1 / (lipschitz * metric[t])
             for i in range(start[t], start[t + 1]):
                 new[i] = ahead[i] + state.step[t] * ahead_score[i]
             before[t] = after[t] = norm(new, start[t], start[t + 1])
-        for t in range(len(state.cap)):
-            state.cap[t] = state.limits[1, t] if new[min(start[t], width - 1)] > 0 else -state.limits[0, t]
+        set_caps(norms, state, new)
         inexact = shrink(
-            table, state, after, allowance * (least if iteration > 1 else tolerance), PROX_SWEEPS_PER_STEP
+            norms.table, state, after, allowance * (least if iteration > 1 else tolerance), PROX_SWEEPS_PER_STEP
         )
         length, against, residual = 0.0, 0.0, inexact * inexact
         for t in range(terms):
             factor, moved = after[t] / before[t] if after[t] > 0 else 0.0, 0.0
             for i in range(start[t], start[t + 1]):
                 new[i] *= factor
-                move[i], product[i] = new[i] - ahead[i], 0.0
+                move[i] = new[i] - ahead[i]
                 moved += move[i] * move[i]
                 against -= metric[t] * move[i] * (new[i] - coef[i])
             length += metric[t] * moved
@@ -74,27 +84,10 @@ def fista(
         residual = np.sqrt(residual)
         # Momentum can feed on the errors of the prox, so these shrink whenever progress halts.
         waited = waited + 1 if residual > 0.9 * least else 0
-        least = max(min(least, residual), tolerance)
+        first, least = max(first, residual), max(min(least, residual), tolerance)
         if waited % FISTA_PATIENCE == FISTA_PATIENCE - 1:
             allowance = max(0.3 * allowance, 1e-3)
-        if len(gram):
-            for i in range(width):
-                if move[i] != 0:
-                    add_scaled(gram, i, move[i], product)
-        else:
-            unit = np.sqrt(length) + 1e-300  # keeps small steps in the range of single precision
-            for k in range(len(image)):
-                image[k] = 0.0
-            combine(columns, move, unit, image)
-            for k in range(len(image)):
-                image[k] *= curvature[k]
-            project(columns, image, unit, product)
-        for i in range(len(ridge)):
-            summed[i] = 0.0
-        for i in range(len(ridge)):
-            summed[original[i]] += move[i]
-        for i in range(len(ridge)):
-            product[i] += ridge[i] * summed[original[i]]
+        multiply(h, ridge, original, move, False, product)
         curved = 0.0
         for i in range(width):
             curved += move[i] * product[i]
@@ -110,8 +103,12 @@ def fista(
             ahead[i] = new[i] + carry * (new[i] - coef[i])
             ahead_score[i] = new_score + carry * (new_score - current_score[i])
             coef[i], current_score[i] = new[i], new_score
-        if residual <= tolerance:
-            return iteration, lipschitz
-        if concavity > 0:
-            reweight(table, state, after, alpha, knee, concavity)
-    return max_steps, lipschitz
+        done = residual <= tolerance
+        if done or is_slow(iteration, first, least, tolerance, newton_cost):
+            break
+        if norms.concavity > 0:
+            reweight(norms, state, after, alpha)
+    block_lengths(coef, start, after)
+    _clear_remnants(norms, state, after, min(3 * tolerance, 1e-4 * alpha), coef)
+    steps.lipschitz[0] = lipschitz
+    return iteration, done

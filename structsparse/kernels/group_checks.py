@@ -1,111 +1,103 @@
-"""The value, the optimality and the working set of sum over g of p(||b_g||; level[g]).
+"""The optimality and the working set of disjoint groups, under the penalty that `blocks` states.
 
-`coef` and `score` are (width,). `level`, `is_working` and `score_norms` have an entry for each group, and the
-last holds an upper bound on the norm of its score. `working_set` lists the groups that may be non-zero.
+`level`, `is_working` and `score_norms` have an entry for each group. The last holds an upper bound on the norm
+of its score, less what any l1 levels and bounds balance. `working_set` lists the groups that may be non-zero.
 """
+
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, Singles
+from ..arrays import Floats, Ints, Mask
 from ..tuning import FIRST_GROUPS
 from .jit import kernel
-from .linear import listed_dots, norm
-from .spline import spline_slope, spline_value
-
-
-@kernel
-def penalty_value(
-    start: Ints, working_set: Ints, coef: Floats, level: Floats, knee: float, concavity: float
-) -> float:
-    total = 0.0
-    for g in working_set:
-        total += spline_value(norm(coef, start[g], start[g + 1]), level[g], knee, concavity)
-    return total
+from .linear import assign, norm
+from .polyhedra import Faces, remove_blocked
+from .prox_checks import BLOCKED, INFEASIBILITY, WORST
+from .spline import spline_slope
+from .storage import project
 
 
 @kernel
 def stationarity(
-    start: Ints,
-    working_set: Ints,
-    coef: Floats,
-    score: Floats,
-    level: Floats,
-    knee: float,
-    concavity: float,
-    score_norms: Floats,
-) -> float:
-    """The largest distance from a working group's score to its subdifferential. Updates `score_norms`."""
-    worst = 0.0
-    for g in working_set:
-        t = norm(coef, start[g], start[g + 1])
-        score_norms[g] = norm(score, start[g], start[g + 1])
-        distance = score_norms[g] - level[g]
-        if t > 0:
-            per_unit, distance = spline_slope(t, level[g], knee, concavity) / t, 0.0
-            for i in range(start[g], start[g + 1]):
+    start: Ints, working_set: Ints, level: Floats, l1: Floats, faces: Faces | None, knee: float, concavity: float,
+    alphas: Floats, coefs: Floats, scores: Floats, rounding: float, score_norms: Floats, figures: Floats,
+) -> None:  # fmt: skip
+    """The `figures` of a `Check` at each alpha. A residual is the distance from a score to its subdifferential."""
+    score = np.empty(coefs.shape[1])
+    for row in range(len(alphas)):
+        coef, alpha, worst, infeasibility, blocked = coefs[row], alphas[row], 0.0, 0.0, 0.0
+        for g in working_set:
+            first, last, lam = start[g], start[g + 1], alpha * level[g]
+            t = norm(coef, first, last)
+            per_unit = spline_slope(t, lam, knee, concavity) / t if t > 0 else 0.0
+            assign(score[first:last], scores[row][first:])
+            for i in range(first, last if len(l1) else 0):
+                held = alpha * l1[i]
+                score[i] -= min(max(score[i], -held), held) if coef[i] == 0 else held if coef[i] > 0 else -held
+            if faces is not None:
+                blocked += remove_blocked(faces, g, coef[first:last], per_unit, score[first:last])
+            score_norms[g], distance = norm(score, first, last), 0.0
+            for i in range(first, last):
                 distance += (score[i] - per_unit * coef[i]) ** 2
-            distance = np.sqrt(distance)
-        if not distance <= worst:
-            worst = distance if distance == distance else np.inf
-    return worst
+            distance = np.sqrt(distance) - lam * (t == 0)
+            if not distance <= worst:
+                worst = distance if distance == distance else np.inf
+            if lam > 0:
+                infeasibility = max(infeasibility, (score_norms[g] - rounding) / lam)
+        figures[WORST, row], figures[INFEASIBILITY, row], figures[BLOCKED, row] = worst, infeasibility, blocked
 
 
 @kernel
 def screen(
-    columns: Singles,
-    start: Ints,
-    is_working: Mask,
-    residual: Floats,
-    last_residual: Floats,
-    weights: Floats,
-    spectral_norms: Floats,
-    level: Floats,
-    exact_above: float,
-    score_norms: Floats,
-    l1: Floats | None,
-    l1_ratio: float,
-) -> float:
-    """Update `score_norms` outside the working set, and return their largest excess over the level.
+    columns: Any, shift: Floats, error: float, start: Ints, is_working: Mask, residual: Floats, last_residual: Floats,
+    weights: Floats, spectral_norms: Floats, level: Floats, l1: Floats, alpha: float, last_alpha: float,
+    exact_above: float, rounding: float, singles: Floats, score_norms: Floats,
+) -> tuple[float, float]:  # fmt: skip
+    """Update `score_norms` outside the working set. Returns their largest excess, and their infeasibility.
 
     The residual is a multiple of the last one plus a drift. A norm can have risen past that multiple only by
     the group's spectral norm times the drift, so it is computed only if that could take it past `exact_above`
-    times its level. What is computed, in single precision, counts with its worst rounding error.
-
-    With `l1` levels, which are `l1_ratio` times the last ones, the norms are of the soft-thresholded scores.
+    times its level. What is computed counts with the relative `error` of single precision. `start` counts
+    columns here, `shift` is what centres them, if anything, and `singles` has a row for each output's residual.
     """
-    single, length, overlap, before = np.zeros(columns.shape[1], np.float32), 0.0, 0.0, 0.0
-    for k in range(len(residual)):
-        single[k] = residual[k]
-        length += residual[k] ** 2 / weights[k]
-        overlap += residual[k] * last_residual[k] / weights[k]
-        before += last_residual[k] ** 2 / weights[k]
+    outputs, length, overlap, before = len(singles), 0.0, 0.0, 0.0
+    n, sums = len(residual) // outputs, np.zeros(outputs)
+    for i in range(len(residual)):
+        length += residual[i] ** 2 / weights[i]
+        overlap += residual[i] * last_residual[i] / weights[i]
+        before += last_residual[i] ** 2 / weights[i]
     multiple, drift = max(0.0, overlap / before) if before else 0.0, 0.0
-    if l1 is not None:
-        multiple = min(multiple, l1_ratio)
-    for k in range(len(residual)):
-        drift += (residual[k] - multiple * last_residual[k]) ** 2 / weights[k]
-    drift, rounding = np.sqrt(drift), (len(residual) + 2) * 2.0**-24 * np.sqrt(length)
-    listed, score, count = np.empty(len(columns), np.int64), np.empty(len(columns)), 0
-    for g in range(len(score_norms)):
+    if len(l1):
+        multiple = min(multiple, alpha / last_alpha)
+    for i in range(len(residual)):
+        drift += (residual[i] - multiple * last_residual[i]) ** 2 / weights[i]
+    for k in range(outputs):
+        for i in range(n):
+            singles[k, i] = residual[k * n + i]
+            sums[k] += residual[k * n + i]
+    drift, error = np.sqrt(drift), error * np.sqrt(length)
+    listed, score, count = np.empty(len(level), np.int64), np.empty((outputs, start[-1])), 0
+    for g in range(len(level)):
         if not is_working[g]:
             score_norms[g] = multiple * score_norms[g] + drift * spectral_norms[g]
-            if score_norms[g] > exact_above * level[g]:
-                score_norms[g] = -1.0
-                for j in range(start[g], start[g + 1]):
-                    listed[count] = j
-                    count += 1
-    listed_dots(columns, listed, count, single, score)
-    if l1 is not None:
-        for j in listed[:count]:
-            score[j] = max(0.0, abs(score[j]) - l1[j])
-    worst = 0.0
-    for g in range(len(score_norms)):
+            listed[count] = g
+            count += score_norms[g] > exact_above * alpha * level[g]
+    project(columns, start, listed[:count], singles, score)
+    for g in listed[:count]:
+        total = 0.0
+        for j in range(start[g], start[g + 1]):
+            for k in range(outputs):
+                entry = score[k, j] - shift[j] * sums[k] if len(shift) else score[k, j]
+                total += (max(0.0, abs(entry) - alpha * l1[j]) if len(l1) else entry) ** 2
+        score_norms[g] = np.sqrt(total) + error * spectral_norms[g] * np.sqrt(start[g + 1] - start[g])
+    worst, infeasibility = 0.0, 0.0
+    for g in range(len(level)):
         if not is_working[g]:
-            if score_norms[g] < 0:
-                margin = rounding * spectral_norms[g] * np.sqrt(start[g + 1] - start[g])
-                score_norms[g] = norm(score, start[g], start[g + 1]) + margin
-            worst = max(worst, score_norms[g] - level[g])
-    return worst
+            worst = max(worst, score_norms[g] - alpha * level[g])
+            if alpha * level[g] > 0:
+                infeasibility = max(infeasibility, (score_norms[g] - rounding) / (alpha * level[g]))
+    return worst, infeasibility
 
 
 @kernel
@@ -117,11 +109,10 @@ def retire(start: Ints, working_set: Ints, coef: Floats, is_free: Mask, is_worki
 
 @kernel
 def admit(
-    start: Ints, score_norms: Floats, level: Floats, share: float, is_working: Mask, working_set: Ints
-) -> tuple[int, int]:
+    score_norms: Floats, level: Floats, share: float, is_working: Mask, working_set: Ints) -> int:
     """Add the groups whose score is farthest above this share of their level, at most doubling the set.
 
-    Lists the working set, and counts its groups and their columns.
+    Lists the working set, and counts it.
     """
     size, wanting, highest = 0, 0, 0.0
     for g in range(len(score_norms)):
@@ -135,38 +126,10 @@ def admit(
         for g in range(len(score_norms)):
             wanting += not is_working[g] and score_norms[g] - share * level[g] > middle
         least, highest = (middle, highest) if wanting >= room else (least, middle)
-    count, width = 0, 0
+    count = 0
     for g in range(len(score_norms)):
         is_working[g] |= score_norms[g] - share * level[g] > least
         if is_working[g]:
             working_set[count] = g
             count += 1
-            width += start[g + 1] - start[g]
-    return count, width
-
-
-@kernel
-def infeasibility(score_norms: Floats, level: Floats, rounding: float) -> float:
-    """The dual norm of the score, less its rounding error. At most 1 is feasible."""
-    worst = 0.0
-    for g in range(len(score_norms)):
-        if level[g] > 0:
-            worst = max(worst, (score_norms[g] - rounding) / level[g])
-    return worst
-
-
-@kernel
-def pack(start: Ints, working_set: Ints, coef: Floats, terms: Ints, packed: Floats) -> tuple[int, int]:
-    """List the groups that are not zero, without the intercept, and their coefficients. Counts both.
-
-    `terms` has a j for their positions and one for their sizes.
-    """
-    count, width = 0, 0
-    for g in working_set:
-        if g > 0 and norm(coef, start[g], start[g + 1]) > 0:
-            terms[0, count], terms[1, count] = g - 1, start[g + 1] - start[g]
-            count += 1
-            for j in range(start[g], start[g + 1]):
-                packed[width] = coef[j]
-                width += 1
-    return count, width
+    return count

@@ -1,4 +1,4 @@
-"""The two decorators that compile the kernels."""
+"""The decorators that compile the kernels."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,17 +8,23 @@ import numba
 
 from .cache import CheckedCache
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **OPTIONS}
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    """Compile a function that only kernels call. It allocates nothing, and so counts no references."""
+    return numba.njit(forceinline=True, _nrt=False, **_INTERNAL)(function)
+
+
+def routine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same for one that allocates."""
+    return numba.njit(_nrt=True, **_INTERNAL)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile and cache a function that Python calls."""
-    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled = numba.njit(no_cfunc_wrapper=True, _nrt=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder anywhere: compile in each process
         compiled._cache = CheckedCache(function)  # Numba has no public way to choose the cache
     return compiled

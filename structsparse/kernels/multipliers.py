@@ -9,14 +9,14 @@ slot, as in `overlapping`.
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .jit import helper
+from .jit import routine
 from .projections import power, power_root
 
 _MAX_STEPS = 60
 _MAX_CG_STEPS = 60
 
 
-@helper
+@routine
 def _newton_step(
     start: Ints, term: Ints, flow: Floats, coupling: Floats, diagonal: Floats, residual: Floats, step: Floats
 ) -> None:
@@ -68,7 +68,7 @@ def _newton_step(
             direction[g] = inverse[g] * residual[g] + size / before * direction[g]
 
 
-@helper
+@routine
 def solve_norms(
     start: Ints, term: Ints, weight: Floats, radius: Floats, q: float, a: Floats, step: Floats, x: Floats,
     tolerance: float, flow: Floats,

@@ -12,10 +12,11 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..penalties.table import MAIN_OR_SUM, NormTable
 from ..tuning import SWEEPS_BEFORE_NEWTON
-from .jit import helper, kernel
+from .jit import helper, kernel, routine
 from .multipliers import solve_norms
-from .projections import power, shrink_l2, shrink_main_or_sum, shrink_max, shrink_power, within_ball
-from .spline import spline_slope, spline_value
+from .norms import Norms, group_norm
+from .projections import shrink_l2, shrink_main_or_sum, shrink_max, shrink_power, within_ball
+from .spline import spline_slope
 
 _LARGEST_NEWTON_Q = 8  # beyond it, powers of tiny norms overflow
 
@@ -33,24 +34,19 @@ class DualState(NamedTuple):
     balance: Floats  # per term: its input less the duals' steps; the prox is the positive part
     is_zero: Mask  # per term: proved to be zero
     live: Ints  # the groups not proved to be zero
-    limits: Floats  # (2, terms), or empty: the lower and upper bounds on terms of one column
     cap: Floats  # per term, or empty: the bound on its magnitude, given its sign
     cap_dual: Floats
     scratch: Floats
     scratch_is_main: Mask
 
     @classmethod
-    def on(cls, table: NormTable, step: Floats, limits: Floats | None) -> "DualState":
-        terms, slots, groups = len(step), len(table.member), len(table.start) - 1
-        widest, capped = (
-            int((table.start[1:] - table.start[:-1]).max(initial=0)),
-            terms * (limits is not None),
-        )
+    def on(cls, table: NormTable, is_bounded: bool) -> "DualState":
+        terms, slots, groups = len(table.l1), len(table.member), len(table.start) - 1
+        widest, capped = int((table.start[1:] - table.start[:-1]).max(initial=0)), terms * is_bounded
         return cls(
-            np.zeros(groups), np.zeros(terms), step.copy(), np.zeros(slots), np.zeros(slots), np.zeros(slots),
+            np.zeros(groups), np.zeros(terms), np.zeros(terms), np.zeros(slots), np.zeros(slots), np.zeros(slots),
             np.zeros(groups), np.zeros(terms), np.zeros(terms, dtype=bool), np.zeros(groups, dtype=np.int64),
-            np.zeros((2, 0)) if limits is None else limits, np.zeros(capped) + np.inf, np.zeros(capped),
-            np.zeros((4, 2 * widest)), np.zeros(widest, dtype=bool),
+            np.zeros(capped) + np.inf, np.zeros(capped), np.zeros((4, 2 * widest)), np.zeros(widest, dtype=bool),
         )  # fmt: skip
 
 
@@ -96,7 +92,7 @@ def _retire_zero_groups(table: NormTable, state: DualState) -> int:
     return count
 
 
-@helper
+@routine
 def _newton_duals(table: NormTable, state: DualState, count: int, tolerance: float) -> bool:
     """Replace the duals by those of `solve_norms`, if it succeeds."""
     slots, terms = len(table.member), len(state.step)
@@ -228,8 +224,8 @@ def shrink(
 
 
 @kernel
-def carry_over(old_member: Ints, old_dual: Floats, position: Ints, member: Ints, dual: Floats) -> None:
-    """Copy duals to another table, in which term t was term position[t], or is new if that is negative.
+def carry_over(old_member: Ints, old_duals: Floats, position: Ints, member: Ints, duals: Floats) -> None:
+    """Copy rows of duals to another table, in which term t was term position[t], or is new if that is negative.
 
     A term's groups come in the same order in both tables.
     """
@@ -242,41 +238,25 @@ def carry_over(old_member: Ints, old_dual: Floats, position: Ints, member: Ints,
     for slot in range(len(member)):
         t = position[member[slot]]
         if 0 <= t < size and latest[t]:
-            dual[slot], latest[t] = old_dual[latest[t] - 1], following[latest[t] - 1]
+            for row in range(len(duals)):
+                duals[row, slot] = old_duals[row, latest[t] - 1]
+            latest[t] = following[latest[t] - 1]
 
 
 @helper
-def _group_norm(table: NormTable, g: int, magnitudes: Floats) -> float:
-    main, rest, most = 0.0, 0.0, 0.0
-    for slot in range(table.start[g], table.start[g + 1]):
-        entry = table.scale[slot] * magnitudes[table.member[slot]]
-        most = max(most, entry)
-        if table.is_main[slot]:
-            main += entry
-        else:
-            rest += entry
-    if table.q == MAIN_OR_SUM:
-        return max(main, rest)
-    if table.q == np.inf or most == 0:
-        return most
-    total = 0.0
-    for slot in range(table.start[g], table.start[g + 1]):
-        if magnitudes[table.member[slot]] > 0:
-            total += power(table.scale[slot] * magnitudes[table.member[slot]] / most, table.q)
-    return most * total ** (1 / table.q)
-
-
-@kernel
-def reweight(
-    table: NormTable, state: DualState, magnitudes: Floats, alpha: float, knee: float, concavity: float
-) -> float:
-    """Set the levels to the penalty's slopes at these magnitudes. Returns the penalty's value there."""
-    total = 0.0
+def reweight(norms: Norms, state: DualState, magnitudes: Floats, alpha: float) -> None:
+    """Set the levels to the penalty's slopes at these magnitudes."""
+    knee, concavity = norms.knee, norms.concavity
     for g in range(len(state.group_level)):
-        t = _group_norm(table, g, magnitudes)
-        state.group_level[g] = spline_slope(t, alpha, knee, concavity)
-        total += table.weight[g] * spline_value(t, alpha, knee, concavity)
+        t = group_norm(norms.table, g, magnitudes) if concavity else 0.0
+        state.group_level[g] = spline_slope(t, alpha * norms.group_level[g], knee, concavity)
     for term in range(len(magnitudes)):
-        state.term_level[term] = spline_slope(magnitudes[term], alpha, knee, concavity)
-        total += table.l1[term] * spline_value(magnitudes[term], alpha, knee, concavity)
-    return total
+        state.term_level[term] = spline_slope(magnitudes[term], alpha * norms.term_level[term], knee, concavity)
+
+
+@helper
+def set_caps(norms: Norms, state: DualState, values: Floats) -> None:
+    """Which of its limits each term of the working set is heading for. The others have none."""
+    for t in range(min(len(state.cap), len(norms.start) - 1)):
+        rises = values[min(norms.start[t], len(values) - 1)] > 0
+        state.cap[t] = norms.limits[1, t] if rises else -norms.limits[0, t]

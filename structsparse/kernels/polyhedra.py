@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .jit import helper, kernel
+from .jit import helper, kernel, routine
 from .linear import norm
-from .spline import spline_slope
 
 _TOUCHING = 1e-11  # a point this near to a face, relative to its length, is on it
 _BLOCK_PIVOTS = 5  # after these, one face changes at a time, which always ends
@@ -27,7 +26,7 @@ class Faces(NamedTuple):
     sides: Ints  # (2, faces): where the last projection on the box, and on a cone, touched: -1, 0 or 1
 
 
-@helper
+@routine
 def _project(normals: Floats, lower: Floats, upper: Floats, sides: Ints, point: Floats) -> Floats:
     slack, nearest = 1e-14 * norm(point, 0, len(point)), point
     for j in range(len(sides)):
@@ -53,7 +52,7 @@ def _project(normals: Floats, lower: Floats, upper: Floats, sides: Ints, point: 
     return nearest
 
 
-@helper
+@routine
 def _feasible_part(faces: Faces, g: int, at: Floats, direction: Floats) -> Floats:
     """The direction's projection on the cone of those that stay feasible from `at`."""
     top, end, size = faces.first[g], faces.first[g + 1], len(at)
@@ -94,7 +93,7 @@ def feasible_share(faces: Faces, g: int, point: Floats) -> float:
     return share
 
 
-@helper
+@routine
 def shrink_within(faces: Faces, g: int, target: Floats, curvature: float, t: float, slope: float) -> float:
     """Replace target by a feasible b that lowers curvature * ||b||^2 / 2 - target' b + slope * ||b||.
 
@@ -126,24 +125,16 @@ def is_feasible(faces: Faces, start: Ints, working_set: Ints, coef: Floats) -> b
     return feasible
 
 
-@kernel
-def remove_blocked(
-    faces: Faces,
-    start: Ints,
-    groups: Ints,
-    coef: Floats,
-    level: Floats,
-    knee: float,
-    concavity: float,
-    score: Floats,
-) -> None:
-    """Take out of the groups' scores what the bounds' multipliers balance. The rest is judged as without
-    bounds.
+@routine
+def remove_blocked(faces: Faces, g: int, at: Floats, per_unit: float, score: Floats) -> float:
+    """Take out of a group's score what the bounds' multipliers balance, and return its product with `at`.
+
+    The penalty's gradient is per_unit * at. What is left is judged as without bounds.
     """
-    for g in groups:
-        if faces.first[g] < faces.first[g + 1]:
-            at, t = coef[start[g] : start[g + 1]], norm(coef, start[g], start[g + 1])
-            penalty_gradient = at * (spline_slope(t, level[g], knee, concavity) / t if t > 0 else 0.0)
-            left = _feasible_part(faces, g, at, score[start[g] : start[g + 1]] - penalty_gradient)
-            for i in range(len(at)):
-                score[start[g] + i] = left[i] + penalty_gradient[i]
+    blocked = 0.0
+    if faces.first[g] < faces.first[g + 1]:
+        left = _feasible_part(faces, g, at, score - per_unit * at)
+        for i in range(len(at)):
+            blocked += at[i] * (score[i] - left[i] - per_unit * at[i])
+            score[i] = left[i] + per_unit * at[i]
+    return blocked

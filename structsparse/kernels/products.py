@@ -1,61 +1,63 @@
-"""Scores of products of variables, which are never stored: the entries of X' diag(residual) X."""
+"""Scores of products of variables, which are never stored: the entries of X' diag(residual) X.
+
+A fit has one residual for each output, and a product's score is the norm over those and over its columns.
+"""
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints, Mask, Singles
 from .jit import kernel
+from .linear import clear, dot
 
 
 @kernel
-def pair_scores(
-    columns: Floats, start: Ints, first: Ints, second: Ints, residual: Floats, out: Floats
-) -> None:
-    """The norm of the score of each listed product."""
+def pair_scores(columns: Floats, start: Ints, first: Ints, second: Ints, residuals: Floats, out: Floats) -> None:
+    """out[pair, fit], for `residuals` of shape (fits, outputs, n)."""
+    product = np.empty(columns.shape[1])
     for pair in range(len(out)):
-        total = 0.0
+        clear(out[pair])
         for a in range(start[first[pair]], start[first[pair] + 1]):
             for b in range(start[second[pair]], start[second[pair] + 1]):
-                entry = 0.0
-                for i in range(len(residual)):
-                    entry += columns[a, i] * columns[b, i] * residual[i]
-                total += entry * entry
-        out[pair] = np.sqrt(total)
+                for i in range(len(product)):
+                    product[i] = columns[a, i] * columns[b, i]
+                for fit in range(len(residuals)):
+                    for k in range(residuals.shape[1]):
+                        out[pair, fit] += dot(residuals[fit], k, product, len(product)) ** 2
+        for fit in range(len(residuals)):
+            out[pair, fit] = np.sqrt(out[pair, fit])
 
 
 @kernel
 def find_large(
-    tile: Singles, slack: tuple[Floats, Floats], threshold: tuple[Floats, Floats], upper: bool, found: Ints
-) -> int:
-    """List the flat positions where |tile| plus the slacks' product exceeds the thresholds' sum.
+    tiles: Singles, shares: Singles, down: Ints, across: Ints, slack: Singles, thresholds: Singles, top: int,
+    left: int, found: Mask,
+) -> None:  # fmt: skip
+    """Mark the pairs whose score plus the product of their slacks exceeds the sum of their thresholds.
 
-    Slacks and thresholds come as one for each row of the tile and one for each column. With `upper`, only
-    entries above the diagonal count. Returns how many are listed.
+    The scores of a fit's output are shares[fit, output] @ tiles. `down` and `across` hold where each variable
+    begins in the tiles, the first ones being `top` and `left`. Slacks and thresholds are (fits, variables).
     """
-    count, width, most_slack, least_threshold = 0, tile.shape[1], 0.0, np.inf
-    for j in range(width):
-        most_slack, least_threshold = max(most_slack, slack[1][j]), min(least_threshold, threshold[1][j])
-    for i in range(tile.shape[0]):
-        own_slack, own_threshold = slack[0][i], threshold[0][i]
-        quick_limit = own_threshold + least_threshold - own_slack * most_slack
-        for j in range(np.uint64(i + 1 if upper else 0), np.uint64(width)):
-            size = abs(tile[i, j])
-            if size > quick_limit and size + own_slack * slack[1][j] > own_threshold + threshold[1][j]:
-                found[count] = i * width + np.int64(j)
-                count += 1
-    return count
-
-
-@kernel
-def weigh_and_split(matrix: Singles, weights: Floats, out: Singles, squares: Floats) -> int:
-    """Scale each row of the (n, width) matrix by sqrt|weight|, and add up the squares of each column.
-
-    Those of positive weight come first in `out`, and are counted.
-    """
-    front, back = 0, len(weights)
-    for i in range(len(weights)):
-        row, root = front if weights[i] > 0 else back - 1, np.float32(np.sqrt(abs(weights[i])))
-        front, back = (front + 1, back) if weights[i] > 0 else (front, back - 1)
-        for j in range(len(squares)):
-            out[row, j] = root * matrix[i, j]
-            squares[j] += out[row, j] * out[row, j]
-    return front
+    width, count = tiles.shape[2], len(across) - 1
+    entries, squares = np.empty(width, np.float32), np.empty(width, np.float32)
+    for j in range(len(down) - 1):
+        for fit in range(len(shares)):
+            clear(squares)
+            for a in range(down[j], down[j + 1]):
+                for output in range(shares.shape[1]):
+                    clear(entries)
+                    for tile in range(len(tiles)):
+                        share = shares[fit, output, tile]
+                        for b in range(width):
+                            entries[b] += share * tiles[tile, a, b]
+                    for b in range(width):
+                        squares[b] += entries[b] * entries[b]
+            for k in range(count if count < width else 0):
+                total = np.float32(0)
+                for b in range(across[k], across[k + 1]):
+                    total += squares[b]
+                squares[k] = total
+            own_slack, own_threshold = slack[fit, top + j], thresholds[fit, top + j]
+            slacks, limits, marks = slack[fit][left:], thresholds[fit][left:], found[j]
+            for k in range(count):
+                room = own_threshold + limits[k] - own_slack * slacks[k]
+                marks[k] |= (room < 0) | (squares[k] > room * room)

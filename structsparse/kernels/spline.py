@@ -15,3 +15,9 @@ def spline_value(t: float, lam: float, knee: float, concavity: float) -> float:
         return lam * t
     beyond = min(beyond, lam / concavity)
     return lam * (knee * lam + beyond) - 0.5 * concavity * beyond * beyond
+
+
+@helper
+def spline_bend(t: float, lam: float, knee: float, concavity: float) -> float:
+    """The second derivative."""
+    return -concavity if 0 < spline_slope(t, lam, knee, concavity) < lam else 0.0

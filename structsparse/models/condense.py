@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpotrf
 
 from .. import tuning
 from ..arrays import Floats, Ints
+from ..designs.columns import DenseColumns
 from ..solvers.fast.compress import cross_products, square_root
 from ..solvers.protocol import Solver
 from .sample import Sample
@@ -45,7 +46,7 @@ class Condenser:
         if counts.max() > 1 or not 0 < len(left_out) <= _MOST_LEFT_OUT * len(counts):
             return None
         products = self.products - cross_products(
-            design.columns.take(left_out, axis=1), loss.y[left_out], loss.weights[left_out]
+            DenseColumns(design.columns.take(left_out, axis=1)), loss.y[None, left_out], loss.weights[left_out]
         )
         share = products[0, 0]  # of the weight
         if not share > _LEAST_SHARE:

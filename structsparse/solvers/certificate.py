@@ -1,5 +1,9 @@
 """When a fit counts as certified."""
 
+from typing import Any
+
+import numpy as np
+
 from ..arrays import Floats
 from ..losses import Loss
 from .records import Certificate
@@ -12,8 +16,8 @@ def certify(kkt: float, gap: float, tol: float, finite: bool = True) -> Certific
     return Certificate(finite and kkt <= tol and not is_large(gap, tol), kkt, gap)
 
 
-def is_large(gap: float, tol: float) -> bool:
-    return gap > LARGEST_GAP and gap > tol
+def is_large(gap: Any, tol: float) -> Any:
+    return (gap > LARGEST_GAP) & (gap > tol)
 
 
 def resolved_top(alpha_max: float, unit: float, rounding: float) -> tuple[float, float]:
@@ -21,23 +25,19 @@ def resolved_top(alpha_max: float, unit: float, rounding: float) -> tuple[float,
     return (alpha_max, unit) if unit > 1e4 * rounding else (0.0, 1e15 * rounding or 1.0)
 
 
-def duality_gap(
-    loss: Loss, eta: Floats, infeasibility: float, penalty: float, ridge: float, alignment: float, size: float
-) -> float:
+def duality_gap(loss: Loss, eta: Floats, infeasibility: Any, penalty: Any, ridge: Any, alignment: Any, size: Any) -> Any:
     """For a penalty that is a norm, at the dual point that is the residual shrunk until it is feasible.
 
     `infeasibility` is the dual norm of the score over alpha, and `alignment` is score @ coef. `penalty` and
-    `ridge` are the values of those terms. The gap is relative to `size`.
+    `ridge` are the values of those terms. The gap is relative to `size`. For several fits, all are arrays.
     """
-    if infeasibility <= 1:
-        gap = abs(penalty - alignment)
-    else:
-        shrinkage = 1 / infeasibility
-        gap = loss.weights.dot(loss.fenchel_gap(eta, shrinkage)) + (1 - shrinkage) ** 2 * ridge
-        gap += abs(penalty - shrinkage * alignment)
-    return float(gap and gap / size)
+    shrinkage = 1 / np.maximum(np.atleast_1d(infeasibility), 1)
+    gaps = np.abs(penalty - shrinkage * alignment) + (1 - shrinkage) ** 2 * ridge
+    if (shrunk := shrinkage < 1).any():
+        gaps[shrunk] += loss.fenchel_gaps(np.atleast_2d(eta)[shrunk], shrinkage[shrunk])
+    return gaps / size if eta.ndim == 2 else float(gaps[0] / size)
 
 
-def objective_size(objective: float, unit: float) -> float:
+def objective_size(objective: Any, unit: float) -> Any:
     """What a gap is relative to. After an exact fit, the objective itself is only rounding."""
-    return max(objective, 1e-8 * unit**2)
+    return np.maximum(objective, 1e-8 * unit**2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import TooLargeError
-from .lla import fixed_point, fixed_steps, off_the_saddle
+from .lla import fixed_point, fixed_steps, follow, off_the_saddle
 from .protocol import Solver
 from .records import ORIGIN, Solution
 from .unpenalised import refit
@@ -68,42 +68,44 @@ class PathState:
     def advance(self, solver: Solver, alphas: Floats, rule: StopRule) -> list[Fit]:
         """Fit each alpha in turn until there is a reason to end. Returns the new fits."""
         done = len(self.fits)
-        for alpha in alphas.tolist():
-            if self.end:
-                break
+        while len(self.fits) - done < len(alphas) and not self.end:
+            previous = self.fits[-1].penalised if self.fits else None
             try:
-                fit = fit_at(
-                    solver, self.settings, alpha, self.fits[-1].penalised if self.fits else None, False
-                )
+                solutions = _solutions(solver, self.settings, alphas[len(self.fits) - done :], previous, False)
             except TooLargeError:
                 if not self.fits:
                     raise
                 self.end = End.SIZE_LIMIT
                 break
-            if fit.separating is None:
-                self.fits.append(fit)
-                self.end = rule(fit)
-            else:
-                self.end, self.separating = End.SEPARATION, fit.separating
+            for solution in solutions:
+                fit = _with_refit(solver, self.settings, solution)
+                if fit.separating is None:
+                    self.fits.append(fit)
+                    self.end = rule(fit)
+                else:
+                    self.end, self.separating = End.SEPARATION, fit.separating
+                if self.end:
+                    break
         return self.fits[done:]
 
 
 def fit_at(solver: Solver, settings: Settings, alpha: float, previous: Solution | None, kept: bool) -> Fit:
-    """Without a previous solution, or with a fixed number of steps, LLA starts from the convex fit.
-
-    The fit that an estimator keeps is solved far below tol, and tested for being a saddle.
-    """
-    problem, steps = solver.problem, settings.lla_steps
-    if previous is not None and (steps is None or problem.convex):
-        solution = solver.follow(previous, alpha, kept)
-    elif problem.convex:
-        solution = solver.solve(alpha, ORIGIN, kept)
-    else:
-        solution = (
-            fixed_point(solver, alpha, tight=kept)
-            if steps is None
-            else fixed_steps(solver, alpha, steps, kept)
-        )
-    if kept and steps is None and not problem.convex:
+    """The fit that an estimator keeps is solved far below tol, and tested for being a saddle."""
+    (solution,) = _solutions(solver, settings, np.array([alpha]), previous, kept)
+    if kept and settings.lla_steps is None and not solver.problem.convex:
         solution = off_the_saddle(solver, solution)
+    return _with_refit(solver, settings, solution)
+
+
+def _solutions(solver: Solver, settings: Settings, alphas: Floats, previous: Solution | None, tight: bool) -> list[Solution]:
+    """At the first alphas. Without a previous solution, or with a fixed number of steps, LLA starts from the convex fit."""
+    convex, steps, alpha = solver.problem.convex, settings.lla_steps, alphas.item(0)
+    if previous is not None and (steps is None or convex):
+        return follow(solver, previous, alphas, tight)
+    if convex:
+        return [solver.solve(alpha, ORIGIN, tight)]
+    return [fixed_point(solver, alpha, tight=tight) if steps is None else fixed_steps(solver, alpha, steps, tight)]
+
+
+def _with_refit(solver: Solver, settings: Settings, solution: Solution) -> Fit:
     return Fit(solution, refit(solver.problem, solution, settings.tol) if settings.refit else solution)

@@ -1,279 +1,188 @@
 """The method for disjoint groups: block coordinate descent, with Newton steps where that is slow.
 
-The penalty is the sum over g of p(||b_g||; alpha * w_g). `coef` is laid out like the design's columns, so
-block 0 is the intercept, which has the weight 0. A goal's `levels` hold each block's lambda.
+The penalty is the sum over g of p(||b_g||; alpha * w_g). The coefficients are laid out like the design's
+columns, so block 0 is the intercept, which has the weight 0. A tangent is another set of weights.
 """
-
-from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from ... import tuning
 from ...arrays import Floats, Ints, block_norms, spans
-from ...kernels import blocks, group_checks
-from ...kernels.linear import accumulate, correlate
-from ...kernels.polyhedra import is_feasible, remove_blocked
+from ...designs.columns import DenseColumns
+from ...kernels import group_checks
+from ...kernels.blocks import Blocks
+from ...kernels.linear import norms_by_block
+from ...kernels.norms import Norms
+from ...kernels.polyhedra import is_feasible
 from ...penalties.shape import LINEAR
+from ...penalties.table import NormTable
 from ..problem import Problem
 from ..records import Point
-from .compress import compress, cross_products
-from .hessian import ConstantHessian, VaryingHessian
-from .method import Descent, Goal, Gradient, Iterate, Method, Screened, row_curvature
-from .newton import newton_trials
+from .method import Check, Goal, Iterate, Method, split_points
+
+_NOTHING, _NO_INTS = np.empty(0), np.empty(0, dtype=np.int64)
 
 
 class BlockDescent(Method):
+    """A narrow or small design is all in the working set, and its alphas are fitted in long stretches. For a
+    wide one, the strong rule picks the working set of each alpha.
+    """
+
     keeps_symmetry = False  # one group moves before the other
+    l1 = _NOTHING  # of each coefficient, for each unit of alpha
 
     def __init__(self, problem: Problem, n_fits: int) -> None:
-        design, loss = problem.design, problem.loss
-        self._problem, self._columns, self._shape = problem, design.columns, problem.shape
-        self._start, self._weights, mean_squares = self.blocks(problem)
-        self._spline = problem.shape.spline or LINEAR
-        self._first = int(design.has_intercept)  # the first column after the intercept
-        self.width, n = design.columns.shape
-        if loss.quadratic and 0 < self.width <= min(n, tuning.GRAM_COLUMNS * np.sqrt(n_fits)):
-            self.cross_products = cross_products(self._columns, loss.y - loss.offset, loss.weights)
-            if n > tuning.COMPRESSED_ROWS_PER_COLUMN * self.width:
-                self._columns, loss = compress(self.cross_products)
-        self._gram = None if self.cross_products is None else self.cross_products[:-1, :-1]
-        self.loss, self.estimates = loss, design.columns.size > tuning.LARGE_DESIGN
-        self._sizes = np.diff(self._start)
-        self._fixed_ridge, self._ridge_per_alpha = np.zeros((2, self.width))
+        super().__init__(problem, n_fits)
+        design, outputs = problem.design, self.outputs
+        self.columns, self.spline = DenseColumns(design.columns), problem.shape.spline or LINEAR
+        start, self.weights, mean_squares = self.blocks()
+        self.start, self._mean_squares = start * outputs, mean_squares.repeat(outputs)
+        self.sizes, self.first = np.diff(self.start), outputs * design.has_intercept
+        self.ridges = np.zeros((2, self.width * problem.has_ridge))
+        self.original = np.arange(self.ridges.shape[1])
         if problem.has_ridge:
-            self._fixed_ridge[self._first :], self._ridge_per_alpha[self._first :] = problem.ridge_weights(
-                design.all_terms()
-            )
+            self.ridges[:, self.first :] = problem.ridge_weights(design.all_terms())
         self._faces = problem.bounds.faces if problem.bounds else None
-        self._hessian = (
-            ConstantHessian(self._columns, mean_squares, loss, self._gram)
-            if loss.quadratic
-            else VaryingHessian(self._columns, mean_squares, loss)
-        )
-        self._spectral_norms = np.zeros(len(self._sizes))
-        np.maximum.at(
-            self._spectral_norms,
-            np.arange(len(self._sizes)).repeat(self._sizes),
-            np.sqrt(mean_squares),
-        )
-        self._free = (self._weights == 0) & (self._sizes > 0)
-        # Upper bounds on the norms of the groups' scores, at this residual.
-        self._score_norms, self._screened = np.zeros(len(self._sizes)), np.zeros(len(loss.y))
-        self._screened_alpha = 0.0
+        self._uses_gram = tuning.gram_pays(self.width, design.n_rows, n_fits, self.loss.quadratic)
+        self.is_complete = self._uses_gram or self.width * design.n_rows <= tuning.COMPLETE_ENTRIES
+        self._spectral_norms = np.sqrt(np.maximum.reduceat(np.append(mean_squares, 0), start[:-1])) * (self.sizes > 0)
+        self._always = (self.weights == 0) | self.is_complete
+        self.is_working = self._always.copy()
+        # Upper bounds on the norms of the groups' scores, at this residual and alpha.
+        self.score_norms, self._screened, self.screened_alpha = np.zeros(len(self.sizes)), _NOTHING, np.inf
         self._exact_above = 1.0  # the share of its level above which such a bound is made exact
-        self._swept = 0  # sweeps on this goal since the last Newton step
-        self._is_working = self._free.copy()
-        self._admit(self._weights, np.inf)
+        self.admit(self.weights, np.inf)
+        self._prepare_curvature()
+        self.cross_products, self._norms = self._products, self.stated()
+        self._bound, self._bound_version = self._mean_squares.copy(), 0
 
     @staticmethod
     def accepts(problem: Problem) -> bool:
         separable = problem.structure.separable_weights is not None and not problem.design.has_products
         return separable and (problem.bounds is None or problem.bounds.faces is not None)
 
+    @property
+    def uses_gram(self) -> bool:
+        return self._uses_gram
+
+    @property
+    def longest_stretch(self) -> int:
+        return tuning.LONGEST_STRETCH if self.is_complete else 1
+
     # What differs where a block is not one term
 
-    @staticmethod
-    def blocks(problem: Problem) -> tuple[Ints, Floats, Floats]:
-        """Their starts and weights, and a diagonal that is above each one's Gram matrix."""
-        return (
-            problem.design.start,
-            np.r_[0.0, problem.structure.separable_weights],
-            problem.design.mean_squares,
-        )
+    def blocks(self) -> tuple[Ints, Floats, Floats]:
+        """Their first columns and weights, and a diagonal that is above each one's Gram matrix."""
+        design = self.problem.design
+        return design.start, np.r_[0.0, self.problem.structure.separable_weights], design.mean_squares
 
-    def unbalanced(self, coef: Floats, score: Floats, goal: Goal, groups: Ints) -> Floats:
-        """The part of these groups' scores that is left for their norms to balance."""
-        if self._faces:
-            score = score.copy()
-            remove_blocked(self._faces, self._start, groups, coef, goal.levels, *goal.spline, score)
-        return score
+    def stated(self) -> Norms:
+        table = NormTable(np.zeros(1, dtype=np.int64), _NO_INTS, _NOTHING, _NO_INTS > 0, 2.0, _NOTHING, np.ones(len(self.sizes)))
+        return Norms(self.start, table, _NOTHING, self.weights, *self.spline, np.empty((2, 0)))
 
-    def l1_levels(self, alpha: float) -> Floats | None:
-        return None
-
-    def smooth_entries(self, coef: Floats, active: Ints) -> tuple[Ints, Ints]:
-        """The entries in which the objective is smooth, and how many each of these blocks has."""
-        return spans(self._start[active], self._sizes[active])[1], self._sizes[active]
-
-    def within_orthant(self, trial: Floats, coef: Floats) -> list[Floats]:
-        """What to try in place of a Newton step from coef."""
-        return [trial]
-
-    # The method
-
-    def _admit(self, levels: Floats, share: float) -> None:
-        """The groups whose score is above this share of their level."""
-        listed = np.empty(len(levels), dtype=np.int64)
-        count, self.working_width = group_checks.admit(
-            self._start, self._score_norms, levels, share, self._is_working, listed
-        )
-        self._working_set = listed[:count]
+    def top(self, score: Floats) -> tuple[float, float]:
+        """As `dual_norm`, from the null fit's score. It also sets `score_norms`."""
+        everything, figures = np.arange(len(self.sizes)), np.empty((3, 1))
+        group_checks.stationarity(
+            self.start, everything, self.weights, self.l1, self._faces, *LINEAR, np.zeros(1), np.zeros_like(score),
+            score, 0.0, self.score_norms, figures,
+        )  # fmt: skip
+        return self.problem.separable_top(self.score_norms[1:])
 
     def lay_out(self, point: Point) -> Floats:
         coef = np.zeros(self.width)
-        coef[: self._first] = point.intercept
+        coef[: self.first] = point.intercept
         if len(point.terms):
-            coef[spans(self._start[point.terms + 1], point.sizes)[1]] = point.coef
-            self._is_working[point.terms + 1] = True
-            self._admit(self._weights, np.inf)
+            coef[spans(self.problem.design.start[point.terms + 1] * self.outputs, point.sizes)[1]] = point.coef
+            self.is_working |= block_norms(coef, self.sizes) > 0
+            self.admit(self.weights, np.inf)
         return coef
 
-    def point(self, coef: Floats) -> Point:
-        intercept = coef.item(0) if self._first else 0.0
-        terms, packed = np.empty((2, len(self._working_set)), dtype=np.int64), np.empty(self.working_width)
-        count, width = group_checks.pack(self._start, self._working_set, coef, terms, packed)
-        return Point(terms[0, :count], terms[1, :count], packed[:width], intercept)
-
-    def predictor(self, coef: Floats, base: Iterate | None) -> Floats:
-        if base is None:
-            eta = self.loss.offset.copy()
-            accumulate(self._columns, coef, eta)
-        else:  # from the base, so that rounding scales with the step
-            eta = base.eta.copy()
-            accumulate(self._hessian.singles, coef - base.coef, eta)
-        return eta
-
-    def scores(self, residual: Floats, exact: bool) -> Floats:
-        score = np.zeros(self.width)
-        correlate(
-            self._columns if exact else self._hessian.singles, self._start, self._working_set, residual, score
-        )
-        return score
-
-    def ridge_gradient(self, coef: Floats, alpha: float) -> Floats:
-        return self._ridge(alpha) * coef
-
-    def _ridge(self, alpha: float) -> Floats:
-        return (
-            self._fixed_ridge + alpha * self._ridge_per_alpha
-            if self._problem.structure.has_ridge
-            else self._fixed_ridge
-        )
-
-    def goal(self, alpha: float, anchor: Point | None) -> Goal:
-        levels = alpha * self._weights
-        if anchor is None:
-            return Goal(alpha, self._spline, levels)
-        norms, penalised = np.zeros(len(levels)), levels > 0
-        norms[anchor.terms + 1] = block_norms(anchor.coef, anchor.sizes)
-        levels[penalised] = (self._shape.spline or self._shape).derivative(
-            norms[penalised], levels[penalised]
-        )
-        self._is_working[anchor.terms + 1] = True
-        self._admit(levels, np.inf)
-        return Goal(alpha, LINEAR, levels)
-
-    def penalty(self, coef: Floats, goal: Goal) -> float:
-        knee, concavity = goal.spline
-        if self._faces and not is_feasible(self._faces, self._start, self._working_set, coef):
-            return np.inf
-        return group_checks.penalty_value(self._start, self._working_set, coef, goal.levels, knee, concavity)
+    def points(self, coefs: Floats) -> list[Point]:
+        blocks, norms = self.members[1:], np.empty((len(coefs), len(self.sizes)))
+        norms_by_block(coefs, self.start, norms)
+        values = coefs[:, self.first :] if self.is_complete else coefs[:, spans(self.start[blocks], self.sizes[blocks])[1]]
+        return split_points(blocks - 1, self.sizes[blocks], values, norms[:, blocks] > 0, self.intercepts(coefs))
 
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
-        slopes = goal.spline.derivative(block_norms(coef, self._sizes), goal.levels)
-        return np.flatnonzero((self._is_working & (slopes == 0))[1:])
+        slopes = goal.spline.derivative(block_norms(coef, self.sizes), goal.alphas[0] * self.levels(goal))
+        return np.flatnonzero((self.is_working & (slopes == 0) & (self.sizes > 0))[1:])
 
-    def stationarity(self, coef: Floats, gradient: Gradient, goal: Goal, target: float) -> float:
-        knee, concavity = goal.spline
-        score = self.unbalanced(coef, gradient.score, goal, self._working_set)
-        return group_checks.stationarity(
-            self._start,
-            self._working_set,
-            coef,
-            score,
-            goal.levels,
-            knee,
-            concavity,
-            self._score_norms,
-        )
+    # The method
 
-    def expand(self, coef: Floats, gradient: Gradient, goal: Goal, target: float, inside: float) -> Screened:
-        worst = group_checks.screen(
-            self._hessian.singles, self._start, self._is_working, gradient.residual, self._screened,
-            self.loss.weights, self._spectral_norms, goal.levels, self._exact_above, self._score_norms,
-            self.l1_levels(goal.alpha), goal.alpha / (self._screened_alpha or np.inf),
+    def intercepts(self, coefs: Floats) -> Floats:
+        return coefs[:, : self.first].copy() if self.first else np.zeros((len(coefs), self.outputs))
+
+    def admit(self, levels: Floats, share: float) -> None:
+        """The groups whose score is above this share of their level."""
+        listed = np.empty(len(levels), dtype=np.int64)
+        self.members = listed[: group_checks.admit(self.score_norms, levels, share, self.is_working, listed)]
+
+    def goal(self, alphas: Floats, anchor: Point | None) -> Goal:
+        if anchor is None:
+            return Goal(alphas, self.spline)
+        shape, levels, norms = self.problem.shape, alphas[0] * self.weights, np.zeros(len(self.weights))
+        norms[anchor.terms + 1], penalised = block_norms(anchor.coef, anchor.sizes), levels > 0
+        levels[penalised] = (shape.spline or shape).derivative(norms[penalised], levels[penalised]) / alphas[0]
+        self.is_working[anchor.terms + 1] = True
+        self.admit(levels, np.inf)
+        return Goal(alphas, LINEAR, levels)
+
+    def levels(self, goal: Goal) -> Floats:
+        """Of the blocks, for each unit of alpha."""
+        return self.weights if goal.tangent is None else goal.tangent
+
+    def norms(self, goal: Goal) -> Norms:
+        return self._norms if goal.tangent is None else self._norms._replace(term_level=goal.tangent, knee=0.0, concavity=0.0)
+
+    def penalties(self, coefs: Floats, goal: Goal) -> Floats:
+        values = super().penalties(coefs, goal)
+        if self._faces:
+            values += [0 if is_feasible(self._faces, self.start, self.members, coef) else np.inf for coef in coefs]
+        return values
+
+    def check(self, at: Iterate, goal: Goal, targets: Floats) -> Check:
+        figures = np.empty((3, len(targets)))
+        group_checks.stationarity(
+            self.start, self.members, self.levels(goal), self.l1, self._faces, *goal.spline, goal.alphas, at.coefs,
+            at.scores, self.rounding, self.score_norms, figures,
         )  # fmt: skip
-        self._screened, self._screened_alpha, size = gradient.residual, goal.alpha, self.working_width
-        blocked = 0.0
-        if self._faces:
-            blocked = float(
-                coef @ (gradient.score - self.unbalanced(coef, gradient.score, goal, self._working_set))
-            )
-        if worst > target:
-            self._admit(goal.levels, 1.0)
-        infeasibility = partial(group_checks.infeasibility, self._score_norms, goal.levels)
-        return Screened(max(inside, worst), infeasibility, self.working_width > size, blocked)
+        return Check(*figures)
 
-    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> tuple[float, float]:
-        score = self._columns @ gradient.residual
-        if self._faces:
-            score = self.unbalanced(coef, score, self.goal(0.0, None), np.arange(len(self._sizes)))
-        self._score_norms, self._screened = block_norms(score, self._sizes), gradient.residual
-        return self._problem.separable_top(self._score_norms[1:])
+    def expand(self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool) -> tuple[Check, bool]:
+        columns, alpha, size = self.columns, goal.alphas.item(), len(self.members)
+        worst, infeasibility = group_checks.screen(
+            columns.singles, columns.shift, columns.error, self.start // self.outputs, self.is_working,
+            at.residuals[0], self._screened, self.loss.weights, self._spectral_norms, self.levels(goal), self.l1,
+            alpha, self.screened_alpha, self._exact_above, self.rounding,
+            np.zeros((self.outputs, columns.length), dtype=np.float32), self.score_norms,
+        )  # fmt: skip
+        self._screened, self.screened_alpha = at.residuals[0], alpha or np.inf
+        if worst > targets[0]:
+            self.admit(alpha * self.levels(goal), 1.0)
+        check = Check(np.maximum(inside.worst, worst), np.maximum(inside.infeasibility, infeasibility), inside.blocked)
+        return check, len(self.members) > size
 
-    def strong_rule(self, coef: Floats, gradient: Gradient, last: Goal, goal: Goal) -> None:
+    def dual_norm(self, at: Iterate) -> tuple[float, float]:
+        self._screened = at.residuals[0]
+        return self.top(self.scores(at.residuals, np.arange(len(self.sizes))))
+
+    def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> None:
         """That of Tibshirani et al. (2012): a score's norm seldom rises faster than alpha falls."""
-        fall = (
-            max(tuning.STRONG_RULE_FLOOR, goal.alpha / last.alpha)
-            if goal.alpha and last.alpha > goal.alpha
-            else 1.0
-        )
-        share = max(tuning.STRONG_RULE_FLOOR, 2 - 1 / fall)
-        if self._gram is not None:
-            share *= tuning.STRONG_RULE_WITH_GRAM
-        self._exact_above = share * fall  # the next level will be lower again
-        group_checks.retire(self._start, self._working_set, coef, self._free, self._is_working)
-        self._admit(goal.levels, share)
-
-    def descend(
-        self,
-        at: Iterate,
-        gradient: Gradient,
-        goal: Goal,
-        damping: float,
-        accuracy: float,
-        budget: int,
-        attempt: int,
-    ) -> Descent:
-        width, n = self.working_width + 1, self._hessian.length
-        newton_cost = tuning.sweeps_per_newton_step(width, n)
-        allowed, coef = (
-            min(budget, newton_cost, max(10, int(tuning.WORK_PER_CALL / (width * n)))),
-            at.coef.copy(),
-        )
-        # A sweep measures each block's residual before its step, which then falls by about half.
-        sweeps = blocks.descend(
-            *self._hessian.at(at.eta, damping, attempt), self._start, self._working_set, coef,
-            gradient.score, at.coef, self._ridge(goal.alpha), self._faces, self.l1_levels(goal.alpha),
-            goal.levels, *goal.spline, 1.5 * accuracy, allowed,
-        )  # fmt: skip
-        self._hessian.charge(sweeps, width, attempt)
-        self._swept = sweeps + (self._swept if attempt else 0)
-        slow = (sweeps == allowed and self._swept >= newton_cost) or attempt > tuning.ROUNDS_BEFORE_NEWTON
-        self._swept *= not slow
-        return Descent(coef, sweeps, slow and sweeps < budget)
-
-    def newton_trials(self, at: Iterate, gradient: Gradient, goal: Goal) -> Iterator[Floats]:
-        """On the groups that are not zero, where the objective is smooth."""
-        norms = block_norms(at.coef, self._sizes)
-        active = norms.nonzero()[0]
-        (entries, sizes), levels = self.smooth_entries(at.coef, active), goal.levels[active]
-        if not 0 < len(entries) <= tuning.WIDEST_NEWTON_STEP:
+        if self.is_complete:
             return
-        if self._gram is None:
-            weighted = self._columns[entries]
-            weighted *= np.sqrt(row_curvature(self.loss, at.eta, 0.0))
-            hessian = weighted @ weighted.T
-        else:
-            hessian = self._gram.take(entries, 0).take(entries, 1)
-        hessian.flat[:: len(entries) + 1] += self._ridge(goal.alpha)[entries]
-        slopes = goal.spline.derivative(norms[active], levels)
-        second_derivatives = -goal.spline.concavity * ((slopes > 0) & (slopes < levels))
-        score = gradient.score if self._faces else self.unbalanced(at.coef, gradient.score, goal, active)
-        for trial in newton_trials(
-            hessian, score[entries], at.coef[entries], sizes, slopes, second_derivatives, levels > 0
-        ):
-            coef = at.coef.copy()
-            coef[entries] = trial
-            yield from self.within_orthant(coef, at.coef)
+        alpha, before = goal.alphas.item(), self.is_working.copy()
+        fall = max(tuning.STRONG_RULE_FLOOR, alpha / last_alpha) if alpha else 1.0
+        share = max(tuning.STRONG_RULE_FLOOR, 2 - 1 / fall)
+        self._exact_above = share * fall  # the next level will be lower again
+        group_checks.retire(self.start, self.members, at.coefs[0], self._always, self.is_working)
+        self.admit(alpha * self.weights, share)
+        if len(entering := np.flatnonzero(self.is_working & ~before)):
+            entries = spans(self.start[entering], self.sizes[entering])[1]
+            at.scores[0, entries] = self.scores(at.residuals, entering)[0, entries]
+
+    def first_order(self, at: Iterate, goal: Goal, attempt: int, budget: int) -> tuple[tuple, int]:
+        curvature = self.curvature
+        if curvature.version != self._bound_version:
+            self._bound, self._bound_version = self._mean_squares * (curvature.cap * self.loss.quadratic), curvature.version
+        return (Blocks(self.levels(goal), self.l1, self._mean_squares, curvature.cap, self._bound), self._faces, None), budget

@@ -3,41 +3,28 @@
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from ... import tuning
-from ...arrays import Floats
-from ...losses import Gaussian
+from ...arrays import Floats, Ints
+from ...designs.columns import Columns, DenseColumns
+from ...losses import Loss
 
 
-def compress(products: Floats) -> tuple[Floats, Gaussian]:
-    """Columns and a loss with these `cross_products`, on no more rows than there are columns."""
+def compress(products: Floats, loss: Loss, outputs: int) -> tuple[DenseColumns, Loss]:
+    """Columns and a loss with these `cross_products`, on no more rows than there are columns and outputs."""
     short = square_root(products)
     rank = short.shape[1]
     short *= np.sqrt(rank)
-    return short[:-1], Gaussian().bind(short[-1], np.full(rank, 1 / rank), np.zeros(rank))
+    y = short[-outputs:].ravel()
+    return DenseColumns(short[:-outputs]), loss.bind(y, np.full(len(y), 1 / rank), np.zeros(len(y)))
 
 
-def cross_products(columns: Floats, response: Floats, weights: Floats) -> Floats:
-    """The weighted Gram matrix of the columns, followed by the response."""
-    size = len(columns)
-    products = np.empty((size + 1, size + 1))
-    products[:size, :size] = weighted_gram(columns, weights)
-    products[size] = products[:, size] = np.r_[columns @ (weights * response), weights @ response**2]
+def cross_products(columns: Columns, responses: Floats, weights: Floats) -> Floats:
+    """The weighted Gram matrix of the columns, followed by the responses, which are (outputs, n)."""
+    size, weighted = columns.width, responses * weights
+    products = np.empty((size + len(responses),) * 2)
+    products[:size, :size] = columns.gram(weights, 0, single=False)
+    products[size:, :size] = columns.project(weighted, np.array([0, size]), np.zeros(1, dtype=np.int64))
+    products[:size, size:], products[size:, size:] = products[size:, :size].T, weighted @ responses.T
     return products
-
-
-def weighted_gram(columns: Floats, weights: Floats) -> Floats:
-    """columns @ diag(weights) @ columns.T, in the columns' precision and a stretch of rows at a time."""
-    size, n = columns.shape
-    gram, uniform = np.zeros((size, size), dtype=columns.dtype), np.ptp(weights) == 0
-    step = max(tuning.CACHED_ROWS, tuning.LARGE_DESIGN // size)
-    for top in range(0, n, step):
-        block = columns[:, top : top + step]
-        if not uniform:
-            block = block * np.sqrt(weights[top : top + step]).astype(columns.dtype)
-        gram += block @ block.T
-    if uniform:
-        gram *= weights[0]
-    return gram
 
 
 def square_root(gram: Floats) -> Floats:

@@ -1,170 +1,223 @@
-"""What the outer loop of the fast solver asks of a method, and the records that pass between them."""
+"""What the outer loop of the fast solver asks of a method, and the records that pass between them.
+
+The loop fits a stretch of alphas together, so arrays have a row for each.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ... import tuning
 from ...arrays import Floats, Ints
-from ...losses import Loss
+from ...designs.columns import Columns
+from ...kernels import stretch
+from ...kernels.hessian import Hessian
+from ...kernels.norms import Norms, penalty_values
 from ...penalties.shape import Spline
 from ..problem import Problem
 from ..records import Point
+from .compress import compress, cross_products
+from .hessian import Curvature
 
 
-@dataclass(slots=True)
-class Goal:
-    """The penalty that is being minimised: the problem's own at alpha, or a tangent of it."""
+class Goal(NamedTuple):
+    """The penalty that is being minimised at each alpha: the problem's own, or at one alpha a tangent of it."""
 
-    alpha: float
+    alphas: Floats
     spline: Spline  # LINEAR for a tangent
-    levels: Any  # whatever else the method that made this needs to state it
+    tangent: Any = None  # whatever else the method that made this needs to state one
+
+    def rows(self, chosen: slice) -> "Goal":
+        return Goal(self.alphas[chosen], self.spline, self.tangent)
 
 
-@dataclass(slots=True)
-class Iterate:
-    """Like the other records here, it is never written to. Slots make them quick to build and read."""
+class Iterate(NamedTuple):
+    coefs: Floats  # (alphas, width): laid out by the method
+    etas: Floats
+    losses: Floats
+    objectives: Floats
+    residuals: Floats  # minus the loss's gradient in eta
+    scores: Floats  # minus that of the loss and the ridge in the coefficients. Valid on the working set
 
-    coef: Floats  # (width,): laid out by the method
-    eta: Floats  # (n,)
-    loss: float
-    objective: float
-    base: "Iterate | None" = None  # the exact iterate from which eta was estimated, if it was
-
-
-@dataclass(slots=True)
-class Gradient:
-    """Both point downhill."""
-
-    residual: Floats  # (n,): minus the loss's gradient in eta
-    score: Floats  # (width,): minus that of the loss and the ridge in coef. Valid on the working set
+    def rows(self, chosen: slice) -> "Iterate":
+        return Iterate(*[part[chosen] for part in self])
 
 
-@dataclass(slots=True)
-class Screened:
-    worst: float  # an upper bound on the stationarity residual of every term
-    # Given the score's rounding error, an upper bound on its dual norm over alpha. For a convex goal.
-    infeasibility: Callable[[float], float]
-    grew: bool  # whether terms have joined the working set
-    blocked: float = 0.0  # coef @ the part of the score that bounds balance
+class Check(NamedTuple):
+    worst: Floats  # an upper bound on the stationarity residuals
+    infeasibility: Floats  # and on the score's dual norm over alpha, less its rounding error. For a convex goal
+    blocked: Floats  # coef @ the part of the score that bounds balance
 
 
-class Descent(NamedTuple):
-    coef: Floats
-    passes: int
-    stalled: bool = False  # whether a Newton step would now be cheaper than more passes
+class Trail(NamedTuple):
+    """The last solutions of a path, the latest last."""
+
+    alphas: Floats
+    coefs: list[Floats]
 
 
 class Method(ABC):
     """It owns the working set, the terms that may be non-zero, and minimises quadratic models on it.
 
-    Any call may add terms, whose entries then follow the others in `coef`. So a vector from before is brought
-    up to date by padding it with zeros to `width`.
+    Any call may add terms, whose entries then follow the others. So coefficients from before are brought up to
+    date by padding them with zeros to `width`. The columns are those of the working set's `members` at least.
     """
 
-    loss: Loss  # the problem's, or the same least squares on fewer rows
-    width: int
-    working_width: int  # how many of those entries are the working set's, for a method that `estimates`
-    cross_products: Floats | None = None  # of the design's columns and the response, where a Gram matrix pays
-    estimates = False  # whether `predictor` and `scores` have a cheaper, single-precision form
     keeps_symmetry: ClassVar[bool]
+    peeks: ClassVar[bool] = False  # whether to look for entering terms at a rough fit, before refining it
 
-    @abstractmethod
-    def __init__(self, problem: Problem, n_fits: int) -> None: ...
+    columns: Columns
+    start: Ints  # where each block's coefficients begin
+    members: Ints
+    is_complete: bool  # whether the working set holds all terms
+    ridges: Floats  # (2, width), or empty: each coefficient's ridge at alpha = 0, and for each unit of alpha
+    original: Ints  # likewise: the first coefficient of which each is a latent copy
+    cross_products: Floats | None = None  # of the design's columns and the response, where a Gram matrix pays
+    rounding = 0.0  # of a score
+
+    def __init__(self, problem: Problem, n_fits: int) -> None:
+        self.problem, self.outputs, self.n_fits = problem, problem.design.outputs, n_fits
+        self.loss = problem.loss  # or the same least squares on fewer rows
+
+    def _prepare_curvature(self) -> None:
+        """Once the first working set is known."""
+        loss, outputs, products = self.loss, self.outputs, None
+        if loss.quadratic and self.is_complete and self.width and self.uses_gram:
+            responses = (loss.y - loss.offset).reshape(outputs, -1)
+            products = cross_products(self.columns, responses, loss.weights[: self.columns.n])
+        columns, self._products = self.columns, products
+        if products is not None and columns.n > tuning.COMPRESSED_ROWS_PER_COLUMN * columns.width:
+            self.columns, self.loss = compress(products, loss, outputs)
+        gram = None if products is None else products[:-outputs, :-outputs]
+        self.curvature = Curvature(columns, loss, outputs, gram)
+
+    @property
+    def width(self) -> int:
+        return int(self.start[-1])
 
     @staticmethod
     @abstractmethod
     def accepts(problem: Problem) -> bool:
         """Whether the design and the structure have the capabilities that this method needs."""
 
+    @property
+    @abstractmethod
+    def uses_gram(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def longest_stretch(self) -> int: ...
+
     # The columns
 
     @abstractmethod
     def lay_out(self, point: Point) -> Floats:
-        """The point as `coef`. Its terms join the working set."""
+        """The point as a row of coefficients. Its terms join the working set."""
 
     @abstractmethod
-    def point(self, coef: Floats) -> Point: ...
+    def points(self, coefs: Floats) -> list[Point]: ...
 
-    @abstractmethod
-    def predictor(self, coef: Floats, base: Iterate | None) -> Floats:
-        """With a base, it may be estimated from there."""
+    def predictors(self, coefs: Floats) -> Floats:
+        by_output = coefs.reshape(len(coefs), self.columns.width, self.outputs).mT.reshape(len(coefs) * self.outputs, -1)
+        etas = self.columns.combine(by_output, self.start // self.outputs, self.members).reshape(len(coefs), -1)
+        etas += self.loss.offset
+        return etas
 
-    @abstractmethod
-    def scores(self, residual: Floats, exact: bool) -> Floats:
-        """The working set's columns @ residual."""
+    def scores(self, residuals: Floats, members: Ints | None = None) -> Floats:
+        """The working set's columns @ residuals."""
+        vectors, members = residuals.reshape(-1, self.columns.n), self.members if members is None else members
+        scores = self.columns.project(vectors, self.start // self.outputs, members)
+        return np.ascontiguousarray(scores.reshape(len(residuals), self.outputs, self.columns.width).mT).reshape(len(residuals), -1)
 
-    @abstractmethod
-    def ridge_gradient(self, coef: Floats, alpha: float) -> Floats: ...
+    def ridge_gradients(self, coefs: Floats, alphas: Floats) -> Floats:
+        return (self.ridges[0] + alphas[:, None] * self.ridges[1]) * coefs
 
     # The penalty
 
     @abstractmethod
-    def goal(self, alpha: float, anchor: Point | None) -> Goal:
+    def goal(self, alphas: Floats, anchor: Point | None) -> Goal:
         """With an anchor, the tangent there."""
 
     @abstractmethod
-    def penalty(self, coef: Floats, goal: Goal) -> float:
-        """Without the ridge. Infinite outside the bounds."""
+    def norms(self, goal: Goal) -> Norms:
+        """On the working set."""
+
+    def penalties(self, coefs: Floats, goal: Goal) -> Floats:
+        """Without the ridge, and infinite outside the bounds. One row of `coefs` may stand for all."""
+        values = np.empty(len(goal.alphas))
+        penalty_values(self.norms(goal), goal.alphas, coefs, values)
+        return values
 
     @abstractmethod
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
-        """The terms of the working set on which the penalty has no slope."""
+        """The terms of the working set on which the penalty has no slope, at the goal's one alpha."""
 
     # Optimality
 
     @abstractmethod
-    def stationarity(self, coef: Floats, gradient: Gradient, goal: Goal, target: float) -> float:
-        """The largest residual in the working set, exact enough to be compared with the target."""
+    def check(self, at: Iterate, goal: Goal, targets: Floats) -> Check:
+        """Of the working set, exact enough to be compared with the targets."""
 
     @abstractmethod
-    def expand(self, coef: Floats, gradient: Gradient, goal: Goal, target: float, inside: float) -> Screened:
-        """Screen all terms, and admit the worst of those whose residual is above the target.
+    def expand(self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool) -> tuple[Check, bool]:
+        """Screen the other terms too, and admit the worst of those above the targets. Says whether any was.
 
-        `inside` is the `stationarity` of the working set.
+        Unless `certain`, the screen may miss some.
         """
 
     @abstractmethod
-    def dual_norm(self, coef: Floats, gradient: Gradient, rounding: float) -> tuple[float, float]:
-        """The least alpha where the null fit is optimal under the linear shape, and the residuals' unit."""
+    def dual_norm(self, at: Iterate) -> tuple[float, float]:
+        """The least alpha where this null fit is optimal under the linear shape, and the residuals' unit."""
 
     # Descent
 
-    @abstractmethod
-    def strong_rule(self, coef: Floats, gradient: Gradient, last: Goal, goal: Goal) -> None:
-        """From the solution of the last goal, guess the working set of the next."""
+    def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> None:
+        """From the solution at the last alpha, guess the next working set, and extend `at.scores` to it."""
+        return
 
-    @abstractmethod
-    def descend(
-        self,
-        at: Iterate,
-        gradient: Gradient,
-        goal: Goal,
-        damping: float,
-        accuracy: float,
-        budget: int,
-        attempt: int,
-    ) -> Descent:
-        """Minimise the quadratic model at the iterate. `attempt` counts the rounds on this goal, from 0."""
-
-    def newton_trials(self, at: Iterate, gradient: Gradient, goal: Goal) -> Iterable[Floats]:
-        """Coefficients to try after a stalled descent, the boldest first."""
-        return ()
-
-    def continuation(
-        self, start: float, end: float, solve: Callable[[float], tuple[Floats, Gradient, Goal]]
-    ) -> None:
+    def continuation(self, start: float, end: float, solve: Callable[[float], tuple[Iterate, Goal]]) -> None:
         """Prepare for an alpha far below the last. `solve` roughly fits one between on the working set."""
         return
 
+    @abstractmethod
+    def first_order(self, at: Iterate, goal: Goal, attempt: int, budget: int) -> tuple[tuple, int]:
+        """The `blocks`, `faces` and `steps` of the kernel, and how many passes it may take."""
 
-def row_curvature(loss: Loss, eta: Floats, damping: float) -> Floats:
-    """The diagonal Hessian in eta. Damping adds that share of its mean to every row."""
-    curvature = loss.curvature(eta)
-    return loss.weights * (curvature + (damping + 1e-12) * (loss.weights.dot(curvature) + 1e-20))
+    def descend(
+        self, at: Iterate, goal: Goal, damping: float, tolerances: Floats, budget: int, attempt: int, trail: Trail | None = None
+    ) -> tuple[Floats, Ints]:
+        """Minimise the quadratic model at each row whose tolerance is not 0. Returns the rows and their passes.
+
+        All rows share one Hessian. With a `trail`, `at` is its last solution and has the only model, on which
+        the alphas are solved in turn, as far as work allows. `attempt` counts the rounds so far.
+        """
+        count, width, pending = len(goal.alphas), self.width, tolerances.nonzero()[0]
+        eta = at.etas[0 if trail else pending[len(pending) // 2]]
+        hessian = self.curvature.at(eta, damping, self.start, self.members, self.uses_gram, count, attempt)
+        arguments, budget = self.first_order(at, goal, attempt, budget)
+        coefs, passes = np.empty((count, width)), np.zeros(count, dtype=np.int64)
+        coefs[: len(at.coefs)], nodes, before = at.coefs, np.empty(3 * bool(trail)), np.zeros((2, width * bool(trail)))
+        if trail:
+            nodes[:], nodes[-len(trail.alphas) :] = trail.alphas[0], trail.alphas
+            for row, coef in zip(before[::-1], trail.coefs[-2::-1]):
+                row[: len(coef)] = coef
+        reached = stretch.descend(
+            hessian, self.ridges, self.original, self.norms(goal), *arguments, goal.alphas, coefs, at.scores,
+            tolerances, nodes, before, budget, tuning.WORK_PER_CALL * 4, passes,
+        )  # fmt: skip
+        return (coefs[:reached], passes[:reached]) if trail else (coefs, passes)
 
 
-def padded(values: Floats, width: int) -> Floats:
-    return values if len(values) == width else np.concatenate([values, np.zeros(width - len(values))])
+def padded(coefs: Floats, width: int) -> Floats:
+    return coefs if coefs.shape[1] == width else np.hstack([coefs, np.zeros((len(coefs), width - coefs.shape[1]))])
+
+
+def split_points(terms: Ints, sizes: Ints, values: Floats, selected: np.ndarray, intercepts: Floats) -> list[Point]:
+    """From each row's `values` of these terms, whether each is `selected`, and its intercept for each output."""
+    entries, levels = selected.repeat(sizes, axis=1), intercepts[:, 0].tolist() if intercepts.shape[1] == 1 else intercepts
+    return [
+        Point(terms[chosen], sizes[chosen], own[kept], level)
+        for chosen, own, kept, level in zip(selected, values, entries, levels)
+    ]

@@ -1,0 +1,79 @@
+"""The operations of `storage` on stored columns."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Singles
+from .jit import helper, routine
+
+
+@helper
+def _four(listed: Ints, at: int, count: int) -> tuple[np.uint64, ...]:
+    """Four columns at a time read memory faster. The last entry fills a short batch."""
+    last = count - 1
+    b, c, d = listed[min(at + 1, last)], listed[min(at + 2, last)], listed[min(at + 3, last)]
+    return np.uint64(listed[at]), np.uint64(b), np.uint64(c), np.uint64(d)
+
+
+@routine
+def combine(columns: Floats, start: Ints, blocks: Ints, coef: Floats, out: Floats) -> None:
+    listed, count, cast = np.empty(len(coef) + 1, np.int64), 0, columns.dtype.type
+    for at in range(len(blocks) - 1, -1, -1):  # `project` comes next, and finds the first columns in cache
+        for j in range(start[blocks[at]], start[blocks[at] + 1]):
+            listed[count] = j
+            count += coef[j] != 0
+    for at in range(0, count, 4):
+        a, b, c, d = _four(listed, at, count)
+        p, q, r, s = cast(coef[a]), cast(coef[b] * (b != a)), cast(coef[c] * (c != b)), cast(coef[d] * (d != c))
+        for i in range(np.uint64(len(out))):
+            out[i] += p * columns[a, i] + q * columns[b, i] + r * columns[c, i] + s * columns[d, i]
+
+
+@routine
+def project(columns: Floats, start: Ints, blocks: Ints, vectors: Floats, out: Floats) -> None:
+    listed, count = np.empty(out.shape[1] + 1, np.int64), 0
+    for block in blocks:
+        for j in range(start[block], start[block + 1]):
+            listed[count] = j
+            count += 1
+    for at in range(0, count, 4):
+        a, b, c, d = _four(listed, at, count)
+        for k in range(len(vectors)):
+            p = q = r = s = vectors.dtype.type(0)
+            for i in range(np.uint64(vectors.shape[1])):
+                p += columns[a, i] * vectors[k, i]
+                q += columns[b, i] * vectors[k, i]
+                r += columns[c, i] * vectors[k, i]
+                s += columns[d, i] * vectors[k, i]
+            out[k, a], out[k, b], out[k, c], out[k, d] = p, q, r, s
+
+
+@helper
+def add_block(
+    columns: Singles, first: int, size: int, steps: Floats, stride: int, weights: Singles | None, out: Singles
+) -> None:
+    for i in range(0, size, 2):  # two columns at a time halve the stores
+        j = min(i + 1, size - 1)
+        upper, lower = np.uint64(first + i), np.uint64(first + j)
+        a, b = np.float32(steps[i * stride]), np.float32(steps[j * stride] * (j - i))
+        if a != 0 or b != 0:
+            for k in range(np.uint64(len(out))):
+                change = a * columns[upper, k] + b * columns[lower, k]
+                if weights is not None:
+                    change *= weights[k]
+                out[k] += change
+
+
+@helper
+def add_block_dots(
+    columns: Singles, first: int, size: int, weights: Singles, vector: Singles, sign: float, out: Floats,
+    stride: int,
+) -> None:  # fmt: skip
+    for i in range(0, size, 2):  # two columns at a time share the loads
+        j = min(i + 1, size - 1)
+        upper, lower, a, b = np.uint64(first + i), np.uint64(first + j), np.float32(0), np.float32(0)
+        for k in range(np.uint64(len(vector))):
+            entry = weights[k] * vector[k]
+            a += columns[upper, k] * entry
+            b += columns[lower, k] * entry
+        out[i * stride] += sign * a
+        out[j * stride] += sign * b * (j - i)

@@ -1,0 +1,170 @@
+"""The Hessian of a quadratic model, applied through the columns or through their Gram matrix.
+
+With K outputs, column j has the coefficients j * K .. j * K + K. `start` counts coefficients.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Singles
+from . import dense
+from .jit import helper, routine
+from .lapack import lower_gram
+from .linear import clear
+from .storage import add_block, add_block_dots, combine, project
+
+
+class Hessian(NamedTuple):
+    """The Gram matrix if it is not empty. Otherwise, with the `image` d' = (d @ columns for each output,
+    their mean under `shares` if there are any, d @ low_rank), the form d' H d is weights @ d'^2.
+    """
+
+    gram: Floats
+    gram_singles: Singles  # padded
+    columns: Any  # in single precision
+    outputs: int
+    length: int  # of a column, padded
+    weights: Singles
+    shares: Singles  # (outputs or 0, length)
+    low_rank: Floats  # (coefficients, rank)
+    start: Ints  # of the blocks
+    column_start: Ints  # the same in columns
+    members: Ints  # the blocks of the working set
+
+
+@helper
+def image_size(h: Hessian) -> int:
+    return h.gram_singles.shape[1] if len(h.gram) else len(h.weights)
+
+
+@helper
+def push(h: Hessian, g: int, step: Floats, image: Singles) -> None:
+    """Add the image of a step in block g. With a Gram matrix, that is H @ step itself."""
+    if len(h.gram):
+        dense.add_block(h.gram_singles, h.start[g], h.start[g + 1] - h.start[g], step, 1, None, image)
+        return
+    first, size, n, outputs = h.column_start[g], h.column_start[g + 1] - h.column_start[g], h.length, h.outputs
+    for k in range(outputs):
+        add_block(h.columns, first, size, step[k:], outputs, None, image[k * n : (k + 1) * n])
+    for k in range(len(h.shares)):
+        add_block(h.columns, first, size, step[k:], outputs, h.shares[k], image[outputs * n : (outputs + 1) * n])
+    rank = h.low_rank.shape[1]
+    for i in range(size * outputs * (rank > 0)):
+        for r in range(rank):
+            image[len(image) - rank + r] += step[i] * h.low_rank[h.start[g] + i, r]
+
+
+@helper
+def pull(h: Hessian, g: int, image: Singles, score: Floats) -> None:
+    """Subtract block g of H @ d from its score, given the image of d."""
+    if len(h.gram):
+        for i in range(h.start[g + 1] - h.start[g]):
+            score[i] -= image[h.start[g] + i]
+        return
+    first, size, n, outputs = h.column_start[g], h.column_start[g + 1] - h.column_start[g], h.length, h.outputs
+    for k in range(outputs + len(h.shares)):
+        own, part, sign = (k, k, -1.0) if k < outputs else (k - outputs, outputs, 1.0)
+        weights, vector = h.weights[own * n : (own + 1) * n], image[part * n : (part + 1) * n]
+        add_block_dots(h.columns, first, size, weights, vector, sign, score[own:], outputs)
+    rank = h.low_rank.shape[1]
+    for i in range(size * outputs * (rank > 0)):
+        for r in range(rank):
+            at = len(image) - rank + r
+            score[i] -= h.low_rank[h.start[g] + i, r] * h.weights[at] * image[at]
+
+
+@routine
+def multiply(h: Hessian, ridge: Floats, original: Ints, move: Floats, exact: bool, out: Floats) -> None:
+    """out = (H + ridge) @ move on the working set, in single precision unless `exact` with a Gram matrix.
+
+    If `ridge` is not empty, it acts on the sum of the latent copies that share an `original` coefficient.
+    """
+    clear(out)
+    if len(h.gram) and exact:
+        dense.combine(h.gram, h.start, h.members, move, out)
+    else:
+        unit, scaled = 1e-300, np.empty(len(move))
+        for i in range(len(move)):  # keeps small steps in the range of single precision
+            unit = max(unit, abs(move[i]))
+        for i in range(len(move)):
+            scaled[i] = move[i] / unit
+        if len(h.gram):
+            image = np.zeros(image_size(h), np.float32)
+            dense.combine(h.gram_singles, h.start, h.members, scaled, image)
+            for i in range(len(out)):
+                out[i] = image[i]
+        else:
+            _through_columns(h, scaled, out)
+        for i in range(len(out)):
+            out[i] *= unit
+    summed = np.zeros(len(ridge))
+    for i in range(len(ridge)):
+        summed[original[i]] += move[i]
+    for i in range(len(ridge)):
+        out[i] += ridge[i] * summed[original[i]]
+
+
+@routine
+def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
+    n, outputs, width, rank = h.length, h.outputs, len(move) // h.outputs, h.low_rank.shape[1]
+    images, mean = np.zeros((outputs, n), np.float32), np.zeros(n, np.float32)
+    by_output, few = np.zeros((outputs, width)), np.zeros(rank)
+    for k in range(outputs):
+        for j in range(width):
+            by_output[k, j] = move[j * outputs + k]
+        combine(h.columns, h.column_start, h.members, by_output[k], images[k])
+    for k in range(len(h.shares)):
+        for i in range(n):
+            mean[i] += h.shares[k, i] * images[k, i]
+    for k in range(outputs):
+        weights = h.weights[k * n :]
+        for i in range(n):
+            images[k, i] = weights[i] * (images[k, i] - mean[i])
+    clear(by_output.reshape(-1))
+    project(h.columns, h.column_start, h.members, images, by_output)
+    for g in h.members[: len(h.members) * (rank > 0)]:
+        for i in range(h.start[g], h.start[g + 1]):
+            for r in range(rank):
+                few[r] += h.low_rank[i, r] * move[i] * h.weights[len(h.weights) - rank + r]
+    for k in range(outputs):
+        for j in range(width):
+            out[j * outputs + k] = by_output[k, j]
+    for g in h.members[: len(h.members) * (rank > 0)]:
+        for i in range(h.start[g], h.start[g + 1]):
+            for r in range(rank):
+                out[i] += h.low_rank[i, r] * few[r]
+
+
+@routine
+def restrict(h: Hessian, ridge: Floats, original: Ints, entries: Ints, width: int, out: Floats) -> None:
+    """The lower triangle of H + ridge on these coefficients. Without a Gram matrix, for one output only."""
+    if len(h.gram):
+        for a in range(len(entries)):
+            row = h.gram[entries[a]]
+            for b in range(a + 1):
+                out[a, b] = row[np.uint64(entries[b])]
+    else:
+        rows, root = np.empty((len(entries), h.length)), np.empty(h.length)
+        column, unit, rank = np.empty(h.length, np.float32), np.zeros(width), h.low_rank.shape[1]
+        for i in range(h.length):
+            root[i] = np.sqrt(h.weights[i])
+        at = 0
+        for a in range(len(entries)):
+            while h.start[h.members[at] + 1] <= entries[a]:
+                at += 1
+            clear(column)
+            unit[entries[a]] = 1.0
+            combine(h.columns, h.start, h.members[at : at + 1], unit, column)
+            unit[entries[a]] = 0.0
+            for i in range(h.length):
+                rows[a, i] = root[i] * column[i]
+        lower_gram(rows, out)
+        for a in range(len(entries) * (rank > 0)):
+            for b in range(a + 1):
+                for r in range(rank):
+                    out[a, b] += h.low_rank[entries[a], r] * h.low_rank[entries[b], r] * h.weights[h.length + r]
+    for a in range(len(entries) * (len(ridge) > 0)):
+        for b in range(a + 1):
+            if original[entries[a]] == original[entries[b]]:
+                out[a, b] += ridge[entries[a]]

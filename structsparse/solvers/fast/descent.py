@@ -1,0 +1,150 @@
+"""Proximal Newton rounds (Lee, Sun & Saunders 2014) on a working set, for a stretch of alphas at once.
+
+Each round takes the exact scores on the working set and has the method minimise the quadratic models there. A
+step that raises the objective is undone and damped. Once the working set is optimal, all other terms are
+screened, and those that are not optimal join it. Where anything goes badly, the stretch is cut short.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ... import tuning
+from ...arrays import Floats, Ints
+from ...errors import TooLargeError
+from .method import Check, Goal, Iterate, Method, Trail, padded
+
+
+def evaluate(method: Method, coefs: Floats, goal: Goal) -> Iterate:
+    etas = method.predictors(coefs)
+    return _completed(method, coefs, etas, method.loss.values(etas), -method.loss.gradient(etas), goal)
+
+
+def restated(method: Method, at: Iterate, goal: Goal) -> Iterate:
+    """The same points for another goal or a larger working set."""
+    return _completed(method, padded(at.coefs, method.width), at.etas, at.losses, at.residuals, goal)
+
+
+def _completed(method: Method, coefs: Floats, etas: Floats, losses: Floats, residuals: Floats, goal: Goal) -> Iterate:
+    scores = method.scores(residuals)
+    if method.ridges.size:
+        scores -= method.ridge_gradients(coefs, goal.alphas)
+    return Iterate(coefs, etas, losses, losses + method.penalties(coefs, goal) + ridges(method, coefs, goal), residuals, scores)
+
+
+def ridges(method: Method, coefs: Floats, goal: Goal) -> Floats | float:
+    return np.vecdot(method.ridge_gradients(coefs, goal.alphas), coefs) / 2 if method.ridges.size else 0.0
+
+
+@dataclass(eq=False)
+class Descent:
+    """`rounding` is that of the objective."""
+
+    method: Method
+    at: Iterate
+    goal: Goal
+    targets: Floats
+    max_iter: int
+    rounding: float
+    passes: Ints
+    rounds: int = 0
+    growths: int = 0  # of the working set
+    was_cut: bool = False
+
+    def chain(self, trail: Trail) -> None:
+        """From the trail's last solution, which is `at`, solve the alphas in turn on its quadratic model."""
+        method, at, goal = self.method, self.at, self.goal
+        tolerances = tuning.INNER_MARGIN * self.targets
+        if not method.loss.quadratic:
+            tolerances = np.maximum(tolerances, tuning.FORCING * (trail.alphas[-1] - goal.alphas) ** 2 / trail.alphas[-1])
+        if method.peeks and not method.is_complete:
+            tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * tuning.ROUGH * goal.alphas)
+        coefs, self.passes = method.descend(at, goal, 0.0, tolerances, self.max_iter, 0, trail)
+        count = len(coefs)
+        if not method.is_complete:  # the working set would have to grow far, and a path may well end before
+            crowded = np.count_nonzero(coefs, axis=1) > 2 * np.count_nonzero(at.coefs) + tuning.FIRST_TERMS
+            count = crowded.argmax() + 1 if crowded.any() else count
+        goal = goal.rows(slice(count))
+        self.at, self.rounds = evaluate(method, coefs[:count], goal), 1
+        unmoved = at.losses + method.penalties(at.coefs, goal) + ridges(method, at.coefs, goal)
+        worse = ~(self.at.objectives <= unmoved + self.rounding)
+        if worse[0]:
+            self.at = restated(method, at, goal.rows(slice(1)))
+        self.cut(max(1, worse.argmax()) if worse.any() else count)
+
+    def cut(self, count: int) -> None:
+        """Keep only the first alphas."""
+        if count < len(self.targets):
+            rows, self.was_cut = slice(count), True
+            self.at, self.goal, self.targets, self.passes = self.at.rows(rows), self.goal.rows(rows), self.targets[rows], self.passes[rows]
+
+    def converge(self, screen: bool = True) -> Check:
+        """Until the residuals are within their targets, or progress ends."""
+        method, first_round = self.method, self.rounds
+        idle, best, damping, margin = 0, np.inf, 0.0, tuning.INNER_MARGIN
+        forcing = tuning.FORCING_QUADRATIC if method.loss.quadratic else tuning.FORCING
+        screen &= not method.is_complete
+        peeking = screen and method.peeks
+        while True:
+            check = method.check(self.at, self.goal, self.targets)
+            pending, excess = check.worst > self.targets, (check.worst / self.targets).max()
+            if excess < 0.9 * best:
+                best, idle = excess, 0
+            exhausted = self.passes.max() >= self.max_iter or idle > tuning.PATIENCE
+            if len(pending) > 1 and excess > 1 and (exhausted or idle > 1 or self.rounds > first_round + tuning.STRETCH_ROUNDS[2]):
+                self.cut(max(1, pending.argmax()))
+                idle, best = 0, np.inf
+                continue
+            settled, rough = excess <= 1 or exhausted, tuning.ROUGH * self.goal.alphas
+            if settled and not screen:
+                return check
+            if settled or (peeking and (check.worst <= np.maximum(self.targets, rough)).all()):
+                whole, grew = self._expand(check, not peeking or exhausted)
+                if exhausted and whole:
+                    self.at = restated(method, self.at, self.goal) if grew else self.at
+                    return whole
+                if grew or not whole:
+                    self.at, best, first_round = restated(method, self.at, self.goal), np.inf, self.rounds
+                    self.growths += 1
+                    screen &= not method.is_complete
+                    peeking &= screen
+                    continue
+                if peeking:
+                    peeking = False
+                    if settled:
+                        continue
+                elif (whole.worst <= self.targets).all():
+                    return whole
+                else:
+                    check, pending = whole, whole.worst > self.targets
+            if idle or (excess < 3 and self.rounds > first_round):  # the method's own measure has been too hopeful
+                margin = min(margin, tuning.INNER_MARGIN * max(excess, 1) / (1 + idle) ** 2)
+            tolerances = np.maximum(margin * self.targets, forcing * check.worst)
+            tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * rough) if peeking and not idle else tolerances
+            budget = self.max_iter - int(self.passes.max())
+            coefs, passes = method.descend(self.at, self.goal, damping, tolerances * pending, budget, self.rounds)
+            new, self.passes, self.rounds = evaluate(method, coefs, self.goal), self.passes + passes, self.rounds + 1
+            gains = self.at.objectives - new.objectives
+            idle += not (gains > self.rounding).any()
+            worse = ~(gains >= -np.maximum(self.rounding, self.targets * np.abs(coefs).max(axis=1, initial=0)))
+            if not worse[0]:
+                self.at, damping = new, damping / tuning.DAMPING_FACTOR if damping > tuning.LEAST_DAMPING else 0.0
+                self.cut(worse.argmax() or len(worse))
+            elif len(worse) > 1:
+                self.cut(1)
+            else:
+                damping = tuning.DAMPING_FACTOR * damping or tuning.FIRST_DAMPING
+                idle -= damping < tuning.MOST_DAMPING and gains[0] == gains[0]
+
+    def _expand(self, inside: Check, certain: bool) -> tuple[Check | None, bool]:
+        """None if the stretch had to be cut first."""
+        try:
+            whole, grew = self.method.expand(self.at, self.goal, self.targets, inside, certain)
+        except TooLargeError:
+            if len(self.targets) == 1:
+                raise
+            self.cut(1)
+            return None, False
+        if grew and self.goal.spline.concavity:  # later alphas must start from the fit that has the new terms
+            self.cut((whole.worst > self.targets).argmax() + 1)
+        return Check(*(part[: len(self.targets)] for part in whole)), grew
