@@ -38,7 +38,6 @@ FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e
 GRAM_COLUMNS = (120, 400)  # the most, times the root of the number of fits: for a likelihood, and least squares
 GRAM_COLUMNS_PER_ROW = 1.5
 FISTA_GRAM_COLUMNS = (400, 4000)  # within these, the same holds for a working set of overlapping norms
-EXACT_GRAM_COLUMNS = 256  # up to which double precision costs next to nothing more
 COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
 SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
 STALE_GRAM_CHANGE = (0.1, 0.4)  # the relative l1 change in the curvature that wastes a round, and that ends its use

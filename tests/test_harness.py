@@ -17,7 +17,7 @@ from structsparse.designs import scaling
 from structsparse.designs.screening import ProductScreen
 from structsparse.harness.problems import SUITES
 from structsparse.harness.sweep import sweep
-from structsparse.kernels import blocks, group_checks, linear
+from structsparse.kernels import blocks, group_checks, storage
 from structsparse.losses import Poisson
 from structsparse.penalties import CAP, GroupSCAD, HierarchicalSCAD, HierNet, SparseGroupLasso
 from structsparse.penalties.shape import Spline
@@ -160,7 +160,7 @@ def test_a_fault_in_the_screen_is_caught(monkeypatch):
     y = X[:, 0] + X[:, 1] + X[:, 40] * X[:, 50] + 0.3 * rng.standard_normal(200)
     model = InteractionRegressor(alpha=0.15)
     assert (40, 50) in model.fit(X, y).selected_ and verify(model, X, y).passed
-    monkeypatch.setattr(ProductScreen, "_unlisted", lambda *_: iter(()))
+    monkeypatch.setattr(ProductScreen, "_products", lambda *_: [])
     assert model.fit(X, y).certificate_.converged
     report = verify(model, X, y)
     assert report.verdict == "not optimal" and report.kkt > 0.1 and report.objective_gap > 0.1
@@ -183,16 +183,16 @@ def test_a_fault_in_the_scaling_is_caught(estimator, fault, products, monkeypatc
 
 @pytest.mark.parametrize("fault", ["scores", "screen"])
 def test_a_fault_in_a_kernel_is_caught(fault, monkeypatch):
-    def correlate(*arguments):
-        linear.correlate(*arguments)
+    def project_rows(*arguments):
+        storage.project_rows(*arguments)
         arguments[-1][:] *= 1.02
 
     if fault == "scores":
-        monkeypatch.setattr("structsparse.solvers.fast.block_descent.correlate", correlate)
+        monkeypatch.setattr("structsparse.designs.columns.project_rows", project_rows)
     else:
-        monkeypatch.setattr(group_checks, "screen", lambda *_: 0.0)
+        monkeypatch.setattr(group_checks, "screen", lambda *_: (0.0, 0.0))
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((100, 1500))
+    X = rng.standard_normal((100, 5000))
     y = X[:, :3].sum(axis=1) + rng.standard_normal(100)
     with warnings.catch_warnings(action="ignore"):
         model = GroupRegressor("lasso", alpha=0.25).fit(X, y)

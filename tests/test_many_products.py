@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from structsparse import InteractionRegressor, tuning
+from structsparse import InteractionRegressor, tuning, verify
 from structsparse.designs import ProductDesign
 from structsparse.models.sample import read_sample
 from structsparse.models.standardised import standardised
-from structsparse.penalties import CAP, HierNet
+from structsparse.penalties import CAP, HierNet, Stabilised
 from structsparse.solvers.conic import refine
 from structsparse.solvers.fast import FastSolver, store
 from structsparse.solvers.fast.proximal_gradient import ProximalGradient
@@ -57,27 +57,42 @@ def test_many_rows(penalty, p):
     assert_path_is_conic(X + 0.5, y, penalty=penalty, standardize=False)
 
 
-@pytest.mark.parametrize("size", [1, 2])
-def test_a_screen_from_memory_misses_no_product(monkeypatch, size):
-    monkeypatch.setattr(tuning, "TILE_COLUMNS", 90)
+@pytest.mark.parametrize(("size", "outputs", "fits"), [(1, 1, 1), (1, 1, 5), (2, 1, 5), (1, 2, 5)])
+def test_a_shared_or_remembered_screen_misses_no_product(monkeypatch, size, outputs, fits):
+    monkeypatch.setattr(tuning, "TILE_COLUMNS", (50, 90))
+    monkeypatch.setattr(tuning, "DEAR_SCREEN", 0)
     rng, p = np.random.default_rng(0), 240 // size
     rows, start = 3 * rng.standard_normal((240, 50)), np.r_[0, np.arange(p + 1) * size]
     none = np.zeros(p, dtype=bool)
     design = ProductDesign(rows, start, (rows**2).mean(axis=1), none, np.ones(p), None, none)
     screen, (first, second) = design.screen(), np.triu_indices(p, 1)
-    curve, surcharge, recalled = rng.standard_normal((5, 50)), rng.uniform(0, 10, p), 0
-    for t in np.linspace(0, 0.5, 25):
-        residual = t ** np.arange(5) @ curve
-        norms = np.linalg.norm(((rows * residual) @ rows.T).reshape(p, size, p, size), axis=(1, 3))
-        norms = norms[first, second]
-        threshold, latest = np.quantile(norms, 0.995), [id(known) for known in screen._history]
-        keys, bounds = screen.candidates(residual, screen.main_scores(residual), threshold, surcharge)
-        recalled += latest == [id(known) for known in screen._history]
-        listed, wanted = np.zeros((p + 1) * p), norms > threshold + surcharge[first] + surcharge[second]
-        listed[keys] = bounds
+    curve, surcharge, recalled = rng.standard_normal((5, outputs, 50)), rng.uniform(0, 10, p), 0
+    for times in np.linspace(0, 0.1, 25 * fits).reshape(25, fits):
+        residuals = np.tensordot(times[:, None] ** np.arange(5), curve, 1)
+        scores = ((rows * residuals[:, :, None]) @ rows.T).reshape(fits, outputs, p, size, p, size)
+        norms = np.sqrt((scores**2).sum(axis=(1, 3, 5)))[:, first, second]
+        thresholds, memory = np.quantile(norms, 0.995, axis=1)[:, None] / 2 + surcharge, screen._memory
+        keys, found = screen.candidates(residuals, screen.main_scores(residuals), thresholds, certain=True)
+        recalled += screen._memory is memory
+        wanted = (norms > thresholds[:, first] + thresholds[:, second]).any(axis=0)
+        order = keys[p:].argsort()
+        np.testing.assert_array_equal(keys[p:][order], ((first + 1) * p + second)[wanted])
+        np.testing.assert_allclose(found[:, p:][:, order], norms[:, wanted], rtol=1e-10)
         assert wanted.any()
-        assert (listed[(first + 1) * p + second] >= norms * (1 - 1e-12))[wanted].all()
     assert 5 < recalled < 24
+
+
+@pytest.mark.parametrize("penalty", [CAP(), HierNet(strong=False), Stabilised(CAP(), prior=0.05)], ids=repr)
+@pytest.mark.parametrize("options", [{}, {"standardize": False, "fit_intercept": False}])
+def test_products_of_factors_are_applied_by_cell(penalty, options):
+    rng = np.random.default_rng(0)
+    a, x = rng.integers(14, size=150), rng.standard_normal(150)
+    b = a // 3 + rng.integers(2, size=150)  # so that most cells are empty
+    y = rng.standard_normal((14, 6))[a, b] + rng.standard_normal(14)[a] * x + 0.3 * rng.standard_normal(150)
+    X = pd.DataFrame({"a": pd.Categorical(a), "b": pd.Categorical(b), "x": x})
+    model = InteractionRegressor(penalty, alphas=8, alpha_min_ratio=0.02, cv=2, **options).fit(X, y)
+    assert {("a", "b"), ("a", "x")} <= set(model.selected_)
+    assert verify(model, X, y).passed
 
 
 def test_a_far_too_small_alpha_is_refused_before_the_working_set_grows(monkeypatch):

@@ -18,13 +18,15 @@ FAMILIES = {
 }
 
 
-@pytest.mark.parametrize("large", [False, True], ids=["double", "single"])
+@pytest.mark.parametrize("large", [False, True], ids=["whole", "screened"])
 @pytest.mark.parametrize(("n", "width"), [(100, 300), (70, 36), (1500, 36)], ids=["wide", "narrow", "tall"])
 @pytest.mark.parametrize("penalty", [GroupLasso(), GroupSCAD()], ids=repr)
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
 def test_certificates_along_a_path_are_true(family, penalty, n, width, large, weighted, monkeypatch):
-    monkeypatch.setattr(tuning, "LARGE_DESIGN", 0 if large else np.inf)
+    if large:
+        monkeypatch.setattr(tuning, "COMPLETE_ENTRIES", 0)
+        monkeypatch.setattr(tuning, "GRAM_COLUMNS", (0, 0))
     (model, link, draw), rng = FAMILIES[family], np.random.default_rng(n)
     X = rng.standard_normal((n, width)) + 0.7 * rng.standard_normal((n, 1))
     X, weights, offset = X - X.mean(axis=0), rng.uniform(0.5, 2, n) ** weighted, rng.normal(0, 0.2, n)

@@ -133,7 +133,7 @@ def test_tiles_do_not_change_the_answer(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((80, 24))
     y, groups = X[:, 1] * X[:, 20] + X[:, 1] + rng.standard_normal(80), np.arange(24) * 2 // 3
-    monkeypatch.setattr(tuning, "TILE_COLUMNS", 5)
+    monkeypatch.setattr(tuning, "TILE_COLUMNS", (3, 5))
     model = InteractionRegressor(alpha=0.12, groups=groups).fit(X, y)
     assert (0, 13) in model.selected_
     assert verify(model, X, y).same_support
@@ -141,7 +141,7 @@ def test_tiles_do_not_change_the_answer(monkeypatch):
 
 def test_past_the_candidate_limit(monkeypatch, products):
     monkeypatch.setattr(screening, "MAX_CANDIDATES", 8)
-    products = products[0][:40], products[1][:40]  # with more rows, so few products are not screened at all
+    monkeypatch.setattr(tuning, "all_terms_pay", lambda *_: False)  # so few products are not screened at all
     with pytest.warns(UserWarning, match="size limit"):
         assert InteractionRegressor().path(*products).end == "size limit"
     with pytest.raises(ValueError, match="More than 8 products"):

@@ -8,13 +8,12 @@ import pytest
 from benchmarks import workloads
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor
 from structsparse.penalties import SparseGroupLasso
-from structsparse.solvers.fast.block_descent import BlockDescent
-from structsparse.solvers.fast.proximal_gradient import ProximalGradient
+from structsparse.solvers.fast.method import Method
 
 X, y, groups = workloads.blocks(0, 150, 100, 4, 0.5, active=5)
 PRODUCTS = workloads.interactions(0, 200, 30)
 OPTIONS = {"alphas": 40, "alpha_min_ratio": 0.1}
-# The model, its data, and a fifth more than the passes and screens that it takes.
+# The model, its data, and a fifth more than the passes and rounds that it takes.
 CASES = {
     "lasso": (GroupRegressor("lasso", groups=groups, **OPTIONS), (X, y), 280, 50),
     "scad": (GroupRegressor("scad", groups=groups, **OPTIONS), (X, y), 310, 50),
@@ -25,20 +24,16 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize(("model", "data", "passes", "screens"), CASES.values(), ids=CASES)
-def test_passes_and_screens(model, data, passes, screens, monkeypatch):
+@pytest.mark.parametrize(("model", "data", "passes", "rounds"), CASES.values(), ids=CASES)
+def test_passes_and_rounds(model, data, passes, rounds, monkeypatch):
     work = Counter()
 
-    def counted(call, name, amount):
-        def wrapper(*arguments):
-            result = call(*arguments)
-            work[name] += amount(result)
-            return result
+    def descend(*arguments):
+        coefs, passes = plain(*arguments)
+        work.update(passes=passes.sum(), rounds=1)
+        return coefs, passes
 
-        return wrapper
-
-    for method in BlockDescent, ProximalGradient:
-        monkeypatch.setattr(method, "descend", counted(method.descend, "passes", lambda done: done.passes))
-        monkeypatch.setattr(method, "expand", counted(method.expand, "screens", lambda _: 1))
+    plain = Method.descend
+    monkeypatch.setattr(Method, "descend", descend)
     assert all(certificate.converged for certificate in model.path(*data).certificates)
-    assert 0 < work["passes"] <= passes and 0 < work["screens"] <= screens, dict(work)
+    assert 0 < work["passes"] <= passes and 0 < work["rounds"] <= rounds, dict(work)

@@ -28,9 +28,12 @@ class Steps(NamedTuple):
 
 
 @helper
-def _clear_remnants(norms: Norms, state: DualState, magnitudes: Floats, least: float, coef: Floats) -> None:
-    """Groups that can only vanish together approach zero, but never get there. `least` is a score."""
+def _clear_remnants(norms: Norms, state: DualState, magnitudes: Floats, least: float, rounding: float, coef: Floats) -> None:
+    """Groups that can only vanish together approach zero, but never get there. Both limits are scores."""
     table = norms.table
+    for t in range(len(magnitudes)):
+        if magnitudes[t] < rounding * state.step[t]:
+            clear(coef[norms.start[t] : norms.start[t + 1]])
     for g in range(len(table.weight)):
         members, small = table.member[table.start[g] : table.start[g + 1]], table.weight[g] * state.group_level[g] > 0
         for t in members:
@@ -53,6 +56,7 @@ def fista(
     ahead, ahead_score, current_score = np.empty(width), np.empty(width), np.empty(width)
     new, move, product = np.empty(width), np.empty(width), np.empty(width)
     before, after = np.empty(terms), np.empty(terms)
+    sweeps = np.int64(PROX_SWEEPS_PER_STEP)  # a literal would have the prox compiled twice
     assign(ahead, origin)
     assign(ahead_score, score)
     assign(current_score, score)
@@ -69,7 +73,7 @@ def fista(
             before[t] = after[t] = norm(new, start[t], start[t + 1])
         set_caps(norms, state, new)
         inexact = shrink(
-            norms.table, state, after, allowance * (least if iteration > 1 else tolerance), PROX_SWEEPS_PER_STEP
+            norms.table, state, after, allowance * (least if iteration > 1 else tolerance), sweeps
         )
         length, against, residual = 0.0, 0.0, inexact * inexact
         for t in range(terms):
@@ -87,7 +91,7 @@ def fista(
         first, least = max(first, residual), max(min(least, residual), tolerance)
         if waited % FISTA_PATIENCE == FISTA_PATIENCE - 1:
             allowance = max(0.3 * allowance, 1e-3)
-        multiply(h, ridge, original, move, False, product)
+        multiply(h, ridge, original, move, np.bool_(False), product)
         curved = 0.0
         for i in range(width):
             curved += move[i] * product[i]
@@ -109,6 +113,6 @@ def fista(
         if norms.concavity > 0:
             reweight(norms, state, after, alpha)
     block_lengths(coef, start, after)
-    _clear_remnants(norms, state, after, min(3 * tolerance, 1e-4 * alpha), coef)
+    _clear_remnants(norms, state, after, min(3 * tolerance, 1e-4 * alpha), min(tolerance, 1e-13 * alpha), coef)
     steps.lipschitz[0] = lipschitz
     return iteration, done

@@ -31,6 +31,18 @@ class Hessian(NamedTuple):
     start: Ints  # of the blocks
     column_start: Ints  # the same in columns
     members: Ints  # the blocks of the working set
+    ends: Floats  # (2 or 0, width, width): Gram matrices just before a stretch, and at its alpha number `far`
+    far: int
+
+
+@helper
+def blend(h: Hessian, row: int) -> None:
+    """Set the Gram matrix for one alpha of the stretch, between those of the `ends`."""
+    share = min(1.0, (row + 1) / (h.far + 1))
+    for a in range(len(h.gram)):
+        for b in range(len(h.gram)):
+            h.gram[a, b] = h.ends[0, a, b] + share * (h.ends[1, a, b] - h.ends[0, a, b])
+            h.gram_singles[a, b] = h.gram[a, b]
 
 
 @helper

@@ -15,7 +15,10 @@ from .linear import assign, block_lengths, clear, dot, norm
 from .manifold import VANISHING, Manifold, manifold_at
 from .norms import Norms, penalty_value
 
-_DAMPING = 1e-12  # relative. Along a direction of no curvature, the step then runs into a wall
+# Relative to the diagonal. Along a direction of no curvature the step then runs into a wall, but does not
+# magnify the score's rounding much. That is larger without a Gram matrix.
+_DAMPING = (1e-12, 1e-12, 1e-7, 1e-4)
+_LEAST_WITHOUT_GRAM = 1e-8
 
 
 @routine
@@ -87,7 +90,7 @@ def newton_step(
             assign(factor[a][: a + 1], smooth[a])
         _add_penalty(norms.table, m, magnitudes, place, direction, 1.0 * (attempt == 0), factor)
         for a in range(size):
-            factor[a, a] += (_DAMPING if attempt < 2 else 1e-7 if attempt == 2 else 1e-4) * smooth[a, a]
+            factor[a, a] += max(_DAMPING[attempt], 0.0 if len(h.gram) else _LEAST_WITHOUT_GRAM) * smooth[a, a]
         if cholesky(factor):
             break
         if attempt == 3:

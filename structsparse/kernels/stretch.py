@@ -6,10 +6,10 @@ First-order passes find the terms that are not zero, and Newton steps take over 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..tuning import EXACT_GRAM_COLUMNS, NEWTON_WORK, PASS_WORK, WIDEST_NEWTON_STEP
+from ..tuning import NEWTON_WORK, PASS_WORK, WIDEST_NEWTON_STEP
 from .blocks import Blocks, has_entrant, sweep
 from .fista import Steps, fista
-from .hessian import Hessian, multiply
+from .hessian import Hessian, blend, multiply
 from .jit import helper, kernel, routine
 from .linear import assign, clear
 from .newton import newton_step
@@ -54,11 +54,11 @@ def _costs(h: Hessian, norms: Norms, coef: Floats, proximal: bool) -> tuple[floa
 
 
 @routine
-def _move(h: Hessian, ridge: Floats, original: Ints, coef: Floats, new: Floats, exact: bool, work: Floats) -> None:
+def _move(h: Hessian, ridge: Floats, original: Ints, coef: Floats, new: Floats, work: Floats) -> None:
     """work[0] = new - coef, and work[1] = H @ that."""
     for i in range(len(coef)):
         work[0, i] = new[i] - coef[i]
-    multiply(h, ridge, original, work[0], exact, work[1])
+    multiply(h, ridge, original, work[0], np.bool_(True), work[1])
 
 
 @helper
@@ -82,7 +82,7 @@ def descend(
     """
     width, chained, dual = coefs.shape[1], len(nodes) > 0, np.zeros(len(norms.table.member))
     coef, score, new, work = np.empty(width), np.empty(width), np.empty(width), np.empty((2, width))
-    ridge, exact = np.empty(ridges.shape[1]), width <= EXACT_GRAM_COLUMNS
+    ridge = np.empty(ridges.shape[1])
     for row in range(len(alphas)):
         alpha, tolerance = alphas[row], tolerances[row]
         if tolerance == 0:
@@ -93,6 +93,10 @@ def descend(
         for i in range(len(ridge)):
             ridge[i] = ridges[0, i] + alpha * ridges[1, i]
             score[i] -= (alpha - nodes[2]) * ridges[1, i] * coef[i] if chained else 0.0
+        if len(h.ends):
+            blend(h, row)
+            if blocks is not None:
+                clear(blocks.bound)
         if steps is not None:
             dual = steps.state.dual
             if not chained:
@@ -105,7 +109,7 @@ def descend(
             if faces is not None:
                 moves = moves and is_feasible(faces, h.start, h.members, new)
             if moves:
-                _move(h, ridge, original, coef, new, exact, work)
+                _move(h, ridge, original, coef, new, work)
                 change = penalty_value(norms, alpha, new) - penalty_value(norms, alpha, coef)
                 for i in range(width):
                     change += work[0, i] * (work[1, i] / 2 - score[i])
@@ -130,7 +134,7 @@ def descend(
             if exhausted or (done and not carries_on):
                 assign(coef, new)
                 break
-            _move(h, ridge, original, coef, new, exact or not done, work)
+            _move(h, ridge, original, coef, new, work)
             _go(new, work[1], coef, score)
             if done:
                 if blocks is not None:
@@ -140,7 +144,7 @@ def descend(
                 if faces is not None:
                     helped = helped and is_feasible(faces, h.start, h.members, new)
                 if helped:
-                    _move(h, ridge, original, coef, new, True, work)
+                    _move(h, ridge, original, coef, new, work)
                     _go(new, work[1], coef, score)
                 most_work, patience = most_work - newton_cost * pass_work, patience * (1.3 if helped else 4)
         assign(coefs[row], coef)

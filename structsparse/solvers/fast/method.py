@@ -194,8 +194,7 @@ class Method(ABC):
         the alphas are solved in turn, as far as work allows. `attempt` counts the rounds so far.
         """
         count, width, pending = len(goal.alphas), self.width, tolerances.nonzero()[0]
-        eta = at.etas[0 if trail else pending[len(pending) // 2]]
-        hessian = self.curvature.at(eta, damping, self.start, self.members, self.uses_gram, count, attempt)
+        hessian = self.curvature.at(at.etas, pending, damping, self.start, self.members, self.uses_gram, attempt)
         arguments, budget = self.first_order(at, goal, attempt, budget)
         coefs, passes = np.empty((count, width)), np.zeros(count, dtype=np.int64)
         coefs[: len(at.coefs)], nodes, before = at.coefs, np.empty(3 * bool(trail)), np.zeros((2, width * bool(trail)))
