@@ -18,16 +18,18 @@ LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
 # Stretches of alphas
 
 FIRST_STRETCH, LONGEST_STRETCH = 8, 100
+LARGE_STRETCH = 12  # the least on a large design, whose rounds cost the same for any few alphas
 STRETCH_ENTRIES = 400_000  # of a stretch's predictors
 SCREENED_STRETCH, SCREENED_SCORES = 12, 20_000_000  # the longest that needs a screen, and its candidates' scores
-SCREENED_FALL = 0.4  # nor does alpha fall by more than this within it
+SCREENED_FALL = 0.5  # nor does alpha fall by more than this within it
 STRETCH_ROUNDS = (3, 5, 14)  # after at most so many the next is longer, after more it is shorter, and at this it is cut
 SPARE_ROUNDS, SMALL_STRETCH = 4, 16_000  # a round on fewer predictors than this costs little more than Python's share
 
 # Proximal Newton rounds
 
 FORCING_QUADRATIC = 1e-5  # a round aims at this share of the residual if the quadratic model is exact
-FORCING = 1e-2  # and at this share if not
+FORCING = (3e-3, 2e-2)  # and at these if not: with the Hessian at its own point, and with an older one
+CHAINED_FORCING = 0.1  # the first round of a stretch, at this share of its model's error
 INNER_MARGIN = 0.3  # but never below this share of the target, unless progress halts
 ROUGH = 3e-3  # times alpha: the residual at which it is worth looking for terms that enter
 PATIENCE = 8  # rounds without progress before giving up
@@ -44,9 +46,13 @@ STALE_GRAM_CHANGE = (0.1, 0.4)  # the relative l1 change in the curvature that w
 STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
 
 
-def gram_pays(width: int, n: int, n_fits: int, quadratic: bool) -> bool:
-    """For all columns of disjoint groups."""
-    return 0 < width <= min(max(GRAM_COLUMNS_PER_ROW * n, 128), GRAM_COLUMNS[quadratic] * n_fits**0.5)
+def gram_pays(width: int, n: int, n_fits: int, quadratic: bool, working: int) -> bool:
+    """For all columns of disjoint groups, when so many are in the working set."""
+    if not 0 < width <= GRAM_COLUMNS[quadratic] * n_fits**0.5:
+        return False
+    if quadratic:
+        return width <= max(GRAM_COLUMNS_PER_ROW * n, 128)
+    return width * width * n <= 1e7 or (n >= 4 * width and (2 * working >= width or width <= 100))
 
 
 def round_and_gram_work(fits: int, width: int, n: int) -> tuple[float, float]:
@@ -102,7 +108,8 @@ TILE_COLUMNS = (192, 1024)
 DEAR_SCREEN = 3e7  # multiply-adds, from which on it pays to share and to remember screens
 REMEMBERED_SHARE = 0.85  # of its threshold, above which a product is remembered
 REMEMBERED_SAMPLES = 3  # as is one that would be among so many of the largest in the sample
-PAIRS_PER_SAMPLE, SAMPLED_PAIRS = 500, (30, 8000)
+CANDIDATES_PER_VARIABLE, CANDIDATE_GROWTH = 10, 3  # a stretch ends where its candidates are past both
+PAIRS_PER_SAMPLE, SAMPLED_PAIRS = 800, (100, 16_000)
 PAIR_COST = (15, 4)  # of scoring one product alone, and more for each residual, over its share of a tile
 
 # Cross-validation

@@ -86,9 +86,9 @@ def padded_length(n: int) -> int:
     return -(-n // 32) * 32
 
 
-def aligned_singles(rows: Floats) -> Singles:
+def aligned_singles(rows: Floats, length: int | None = None) -> Singles:
     """In single precision, each row aligned and padded."""
-    count, length = len(rows), padded_length(rows.shape[1])
+    count, length = len(rows), length or padded_length(rows.shape[1])
     buffer = np.zeros(count * length + 16, dtype=np.float32)
     singles = buffer[-buffer.ctypes.data % 64 // 4 :][: count * length].reshape(count, length)
     singles[:, : rows.shape[1]] = rows

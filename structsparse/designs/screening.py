@@ -48,13 +48,14 @@ class Screen:
         """All main effects and the products that may enter: their keys, and their scores in each fit.
 
         A product must exceed the sum of its variables' `thresholds`, which are (fits, variables). Unless
-        `certain`, a quick look is enough, which may miss some.
+        `certain`, a quick look is enough, which may miss some. Later fits with very many candidates are left out.
         """
         keys, scores = [self._variables], [main_scores[:, self._variables].T]
         for first, second, found in self._products(residuals, thresholds, certain):
             keys.append(product_keys(len(self._sizes), first, second))
             scores.append(found)
-        return np.concatenate(keys), np.concatenate(scores).T
+        fits = min(each.shape[1] for each in scores)
+        return np.concatenate(keys), np.concatenate([each[:, :fits] for each in scores]).T
 
     def _products(self, residuals: Floats, thresholds: Floats, certain: bool) -> list[Found]:
         return []
@@ -94,6 +95,8 @@ class ProductScreen(Screen):
         self._memory: _Memory | None = None
         self._is_dear = self._has_pairs and len(columns) * columns.size > tuning.DEAR_SCREEN
         if self._has_pairs:
+            count = int(np.clip(len(self._variables) ** 2 // tuning.PAIRS_PER_SAMPLE, *tuning.SAMPLED_PAIRS))
+            self._sampled = np.random.default_rng(0).choice(self._variables, (2, count))
             # Of unit size, so that single precision neither overflows nor underflows.
             self._singles = np.empty(columns.shape, dtype=np.float32)
             np.divide(columns, unit, out=self._singles, casting="same_kind")
@@ -107,12 +110,15 @@ class ProductScreen(Screen):
         return found
 
     def _unlisted(self, residuals: Floats, thresholds: Floats, certain: bool) -> Found:
-        memory = self._memory
+        memory, sample = self._memory, self._sample(residuals)
+        shares = (sample > 2 * thresholds.mean(axis=1)).mean(axis=0)
+        many = shares > max(tuning.CANDIDATE_GROWTH * shares[0], 2 * tuning.CANDIDATES_PER_VARIABLE / len(self._variables))
+        if many.any():
+            residuals, thresholds, sample = residuals[: many.argmax()], thresholds[: many.argmax()], sample[:, : many.argmax()]
         if memory and (not certain or self._is_covered(memory, residuals, thresholds)):
             return self._above(memory.first, memory.second, residuals, thresholds)
         if not self._is_dear:
             return self._afresh(residuals, thresholds, residuals.reshape(-1, residuals.shape[2]), None)
-        sample = self._sample(residuals)
         noise = np.sort(sample, axis=0)[-tuning.REMEMBERED_SAMPLES, :, None] / 2
         lower = np.minimum(tuning.REMEMBERED_SHARE * thresholds, noise)
         first, second, scores = self._afresh(residuals, lower, *self._basis(residuals, lower, sample))
@@ -151,8 +157,7 @@ class ProductScreen(Screen):
 
     def _sample(self, residuals: Floats) -> Floats:
         """The scores of some products that are drawn at random."""
-        count = int(np.clip(len(self._variables) ** 2 // tuning.PAIRS_PER_SAMPLE, *tuning.SAMPLED_PAIRS))
-        first, second = np.random.default_rng(0).choice(self._variables, (2, count))
+        first, second = self._sampled
         return self._scores(first, second, residuals) * (first != second)[:, None]
 
     def _basis(self, residuals: Floats, thresholds: Floats, sample: Floats) -> tuple[Floats, Floats]:

@@ -8,25 +8,13 @@ import numpy as np
 from ..arrays import Floats, Singles
 from ..tuning import WIDEST_GERSHGORIN
 from .hessian import Hessian, pull, push
-from .jit import helper, kernel
+from .jit import helper, routine
 from .linear import assign, clear, norm
 from .projections import l2_shift
 from .spline import spline_slope
 
 
-@kernel
-def compare_curvatures(new: Floats, old: Floats, weights: Floats) -> tuple[float, float, float, float]:
-    """The largest new / weights and new / old, the ratio of the sums, and the relative l1 change."""
-    cap, rise, new_total, old_total, change = 0.0, 0.0, 0.0, 0.0, 0.0
-    for k in range(len(new)):
-        cap, rise = max(cap, new[k] / weights[k]), max(rise, new[k] / old[k])
-        new_total += new[k]
-        old_total += old[k]
-        change += abs(new[k] - old[k])
-    return cap, rise, new_total / old_total, change / old_total
-
-
-@helper
+@routine
 def bound_block(
     h: Hessian, g: int, mean_squares: Floats, cap: float, image: Singles, column: Floats, bound: Floats
 ) -> None:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..tuning import ANDERSON_MEMORY, IDLE_SHARE, SWEEPS_PER_FULL_SWEEP
+from ..arrays import Floats, Ints, Singles
+from ..tuning import ANDERSON_MEMORY, BOUND_FALL, BOUND_RISE, IDLE_SHARE, SWEEPS_PER_FULL_SWEEP
 from .anderson import mixing_weights
 from .block_steps import bound_block, shrink_block
 from .hessian import Hessian, image_size, pull, push
@@ -32,6 +32,19 @@ class Blocks(NamedTuple):
     mean_squares: Floats  # a diagonal above each block's Gram matrix
     cap: float  # no row's curvature is above this times its weight
     bound: Floats  # a diagonal above each block's Hessian. A 0 is filled in on first use
+    bounded: Singles  # the Hessian's weights for which that holds, or empty if it is for good
+
+
+@helper
+def renew_bounds(h: Hessian, blocks: Blocks) -> None:
+    """Descent survives steps up to twice too long, so the bounds need not follow every change of the weights."""
+    risen, total, before = 0, 0.0, 0.0
+    for i in range(0 if len(h.gram) else len(blocks.bounded)):
+        risen += h.weights[i] > BOUND_RISE * blocks.bounded[i]
+        total, before = total + h.weights[i], before + blocks.bounded[i]
+    if len(blocks.bounded) and (len(h.gram) or risen or total < BOUND_FALL * before):
+        clear(blocks.bound)
+        assign(blocks.bounded[: len(h.weights)], h.weights)
 
 
 @helper
@@ -60,18 +73,70 @@ def has_entrant(
 
 
 @routine
+def _try(
+    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float, listed: Ints,
+    origin: Floats, score: Floats, proposal: Floats, afresh: bool, step: Floats, move: Singles, image: Singles,
+    norms: Floats, coef: Floats,
+) -> None:  # fmt: skip
+    """Go to the `proposal` for the listed blocks, stopping each at its kink, if that lowers the objective.
+
+    Unless `afresh`, `move` holds the image of the way there already. `step` is room to work in.
+    """
+    start, l1, change, at = h.start, blocks.l1, 0.0, 0
+    for g in listed:
+        first, size, level, aligned = start[g], start[g + 1] - start[g], alpha * blocks.level[g], 0.0
+        for i in range(size):
+            aligned += proposal[at + i] * coef[first + i]
+        stops, corrected = aligned <= 0 and level > 0, afresh
+        for i in range(size):
+            old, overshoot = coef[first + i], proposal[at + i] * stops
+            if len(l1):
+                if l1[first + i] > 0 and proposal[at + i] * old <= 0:
+                    overshoot = proposal[at + i]
+                change += alpha * l1[first + i] * (abs(proposal[at + i] - overshoot) - abs(old))
+            corrected |= overshoot != 0
+            proposal[at + i] -= overshoot
+            jump = proposal[at + i] - old
+            step[i], change = jump if afresh else -overshoot, change - score[first + i] * jump
+            if len(ridge):
+                change += ridge[first + i] * (old - origin[first + i] + jump / 2) * jump
+        if corrected:
+            push(h, g, step, move)
+        change += spline_value(norm(proposal, at, at + size), level, penalty.knee, penalty.concavity)
+        change -= spline_value(norms[g], level, penalty.knee, penalty.concavity)
+        if faces is not None:
+            change += 1e300 * (feasible_share(faces, g, proposal[at : at + size]) < 1)
+        at += size
+    at = 0
+    for g in listed[: len(listed) * (len(h.gram) > 0)]:
+        for i in range(start[g], start[g + 1]):
+            change += (proposal[at] - coef[i]) * (image[i] + 0.5 * move[i])
+            at += 1
+    for k in range(len(h.weights)):
+        change += h.weights[k] * np.float64(move[k]) * (image[k] + 0.5 * move[k])
+    if change < 0:
+        for k in range(len(image)):
+            image[k] += move[k]
+        at = 0
+        for g in listed:
+            assign(coef[start[g] : start[g + 1]], proposal[at:])
+            norms[g], at = norm(coef, start[g], start[g + 1]), at + start[g + 1] - start[g]
+
+
+@routine
 def sweep(
     h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float, origin: Floats,
     score: Floats, tolerance: float, max_sweeps: int, newton_cost: float, coef: Floats,
 ) -> tuple[int, bool]:  # fmt: skip
-    """Update `coef`, a copy of `origin`, until no block moves by more than the tolerance, in units of the score.
+    """Update `coef` until no block moves by more than the tolerance, in units of the score.
 
+    It starts as a guess, which gives way to the `origin` if that is better.
     Returns the number of sweeps, and whether that was reached. Numba compiles no code for `faces` of None.
     """
     start, l1, knee, concavity = h.start, blocks.l1, penalty.knee, penalty.concavity
     listed, norms, count, width, widest = np.empty(len(h.members), np.int64), np.empty(len(start)), 0, 0, 0
     for g in h.members:
-        norms[g] = norm(coef, start[g], start[g + 1])
+        norms[g] = norm(origin, start[g], start[g + 1])
         if norms[g] > 0 or _excess(h, blocks, g, alpha, score, IDLE_SHARE) > 0:
             listed[count], count = g, count + 1
             width, widest = width + start[g + 1] - start[g], max(widest, start[g + 1] - start[g])
@@ -82,6 +147,13 @@ def sweep(
     points, steps = np.empty((ANDERSON_MEMORY, width)), np.empty((ANDERSON_MEMORY, width))
     gram, work = np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY)), np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY))
     mix, stored, full, magnified, first_move = np.zeros(ANDERSON_MEMORY), 0, True, 1.0, 0.0
+    at, guessed = 0, False
+    for g in listed:
+        for i in range(start[g], start[g + 1]):
+            guessed |= coef[i] != origin[i]
+            proposal[at], coef[i], at = coef[i], origin[i], at + 1
+    if guessed:
+        _try(h, ridge, penalty, blocks, faces, alpha, listed, origin, score, proposal, guessed, target, move, image, norms, coef)
     for done in range(1, max_sweeps + 1):
         worst, at, slot, support_changed = 0.0, 0, stored % ANDERSON_MEMORY, False
         clear(steps[slot])
@@ -151,45 +223,5 @@ def sweep(
             share = np.float32(mix[i])
             for k in range(n):
                 move[k] += share * (images[i, k] - image[k])
-        change, at = 0.0, 0
-        for g in listed:
-            first, size, level = start[g], start[g + 1] - start[g], alpha * blocks.level[g]
-            if norms[g] > 0:
-                aligned = 0.0
-                for i in range(size):
-                    aligned += proposal[at + i] * coef[first + i]
-                stops, corrected = aligned < 0 and level > 0, afresh  # at the kink at zero
-                for i in range(size):
-                    old, overshoot = coef[first + i], proposal[at + i] * stops
-                    if len(l1):
-                        if l1[first + i] > 0 and proposal[at + i] * old <= 0:
-                            overshoot = proposal[at + i]
-                        change += alpha * l1[first + i] * (abs(proposal[at + i] - overshoot) - abs(old))
-                    corrected |= overshoot != 0
-                    proposal[at + i] -= overshoot
-                    jump = proposal[at + i] - old
-                    target[i], change = jump if afresh else -overshoot, change - score[first + i] * jump
-                    if len(ridge):
-                        change += ridge[first + i] * (old - origin[first + i] + jump / 2) * jump
-                if corrected:
-                    push(h, g, target, move)
-                change += spline_value(norm(proposal, at, at + size), level, knee, concavity)
-                change -= spline_value(norms[g], level, knee, concavity)
-                if faces is not None:
-                    change += 1e300 * (feasible_share(faces, g, proposal[at : at + size]) < 1)
-            at += size
-        at = 0
-        for g in listed[: len(listed) * (len(h.gram) > 0)]:
-            for i in range(start[g], start[g + 1]):
-                change += (proposal[at] - coef[i]) * (image[i] + 0.5 * move[i])
-                at += 1
-        for k in range(len(h.weights)):
-            change += h.weights[k] * np.float64(move[k]) * (image[k] + 0.5 * move[k])
-        if change < 0:
-            for k in range(n):
-                image[k] += move[k]
-            at = 0
-            for g in listed:
-                assign(coef[start[g] : start[g + 1]], proposal[at:])
-                norms[g], at = norm(coef, start[g], start[g + 1]), at + start[g + 1] - start[g]
+        _try(h, ridge, penalty, blocks, faces, alpha, listed, origin, score, proposal, afresh, target, move, image, norms, coef)
     return max_sweeps, False

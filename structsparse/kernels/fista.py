@@ -12,8 +12,8 @@ from ..arrays import Floats, Ints
 from ..tuning import FISTA_PATIENCE, PROX_SWEEPS_PER_STEP
 from .hessian import Hessian, multiply
 from .jit import helper, routine
-from .linear import assign, block_lengths, clear, norm
-from .norms import Norms
+from .linear import block_lengths, clear, norm
+from .norms import Norms, penalty_value
 from .overlapping import DualState, reweight, set_caps, shrink
 from .pace import is_slow
 
@@ -47,9 +47,9 @@ def fista(
     h: Hessian, ridge: Floats, original: Ints, norms: Norms, steps: Steps, alpha: float, origin: Floats,
     score: Floats, tolerance: float, max_steps: int, newton_cost: float, coef: Floats,
 ) -> tuple[int, bool]:  # fmt: skip
-    """Update `coef`, a copy of `origin`, until a step is within the tolerance, in units of the score.
+    """Update `coef` until a step is within the tolerance, in units of the score.
 
-    A concave penalty is reweighted at every step. Returns the number of steps, and whether that was reached.
+    It starts as a guess, which gives way to the `origin` if that is better. A concave penalty is reweighted at every step. Returns the number of steps, and whether that was reached.
     """
     start, state, metric = norms.start, steps.state, steps.metric
     width, terms = len(coef), len(metric)
@@ -57,9 +57,16 @@ def fista(
     new, move, product = np.empty(width), np.empty(width), np.empty(width)
     before, after = np.empty(terms), np.empty(terms)
     sweeps = np.int64(PROX_SWEEPS_PER_STEP)  # a literal would have the prox compiled twice
-    assign(ahead, origin)
-    assign(ahead_score, score)
-    assign(current_score, score)
+    change = penalty_value(norms, alpha, coef) - penalty_value(norms, alpha, origin)
+    for i in range(width):
+        move[i], product[i] = coef[i] - origin[i], 0.0
+    if change != 0:
+        multiply(h, ridge, original, move, np.bool_(False), product)
+    for i in range(width):
+        change += move[i] * (product[i] / 2 - score[i])
+    for i in range(width):
+        coef[i] = ahead[i] = coef[i] if change < 0 else origin[i]
+        current_score[i] = ahead_score[i] = score[i] - product[i] if change < 0 else score[i]
     block_lengths(coef, start, after)
     reweight(norms, state, after, alpha)
     lipschitz = 0.9 * steps.lipschitz[0]  # so that steps can lengthen again

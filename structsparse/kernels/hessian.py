@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints, Singles
 from . import dense
 from .jit import helper, routine
 from .lapack import lower_gram
-from .linear import clear
+from .linear import assign, clear
 from .storage import add_block, add_block_dots, combine, project
 
 
@@ -31,15 +31,19 @@ class Hessian(NamedTuple):
     start: Ints  # of the blocks
     column_start: Ints  # the same in columns
     members: Ints  # the blocks of the working set
-    ends: Floats  # (2 or 0, width, width): Gram matrices just before a stretch, and at its alpha number `far`
+    # What differs between the alphas of a stretch, if anything:
+    ends: Floats  # (2, width, width): Gram matrices just before it, and at its alpha number `far`
     far: int
+    row_weights: Singles  # (alphas, length)
 
 
 @helper
-def blend(h: Hessian, row: int) -> None:
-    """Set the Gram matrix for one alpha of the stretch, between those of the `ends`."""
-    share = min(1.0, (row + 1) / (h.far + 1))
-    for a in range(len(h.gram)):
+def select(h: Hessian, row: int) -> None:
+    """Set the weights, or the Gram matrix, to those of one alpha."""
+    if len(h.row_weights):
+        assign(h.weights, h.row_weights[row])
+    share = min(1.0, (row + 1) / (h.far + 1)) if len(h.ends) else 0.0
+    for a in range(len(h.gram) * (len(h.ends) > 0)):
         for b in range(len(h.gram)):
             h.gram[a, b] = h.ends[0, a, b] + share * (h.ends[1, a, b] - h.ends[0, a, b])
             h.gram_singles[a, b] = h.gram[a, b]
@@ -98,7 +102,7 @@ def multiply(h: Hessian, ridge: Floats, original: Ints, move: Floats, exact: boo
     else:
         unit, scaled = 1e-300, np.empty(len(move))
         for i in range(len(move)):  # keeps small steps in the range of single precision
-            unit = max(unit, abs(move[i]))
+            unit += abs(move[i])
         for i in range(len(move)):
             scaled[i] = move[i] / unit
         if len(h.gram):
@@ -123,8 +127,7 @@ def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
     images, mean = np.zeros((outputs, n), np.float32), np.zeros(n, np.float32)
     by_output, few = np.zeros((outputs, width)), np.zeros(rank)
     for k in range(outputs):
-        for j in range(width):
-            by_output[k, j] = move[j * outputs + k]
+        assign(by_output[k], move[k::outputs])
         combine(h.columns, h.column_start, h.members, by_output[k], images[k])
     for k in range(len(h.shares)):
         for i in range(n):
@@ -140,8 +143,7 @@ def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
             for r in range(rank):
                 few[r] += h.low_rank[i, r] * move[i] * h.weights[len(h.weights) - rank + r]
     for k in range(outputs):
-        for j in range(width):
-            out[j * outputs + k] = by_output[k, j]
+        assign(out[k::outputs], by_output[k])
     for g in h.members[: len(h.members) * (rank > 0)]:
         for i in range(h.start[g], h.start[g + 1]):
             for r in range(rank):

@@ -11,6 +11,7 @@ from .norms import Norms
 from .overlapping import DualState, reweight, set_caps, shrink
 
 WORST, INFEASIBILITY, BLOCKED = range(3)
+ENTERING = 1e-3  # of the target: the residual with which a term outside the working set is let in
 
 
 @routine
@@ -37,11 +38,12 @@ def _dual_norm_bound(norms: Norms, state: DualState, sizes: Floats, rounding: fl
 @kernel
 def prox_residuals(
     norms: Norms, steps: Steps, alphas: Floats, coefs: Floats, scores: Floats, outside: Floats, targets: Floats,
-    rounding: float, most_sweeps: int, residuals: Floats, figures: Floats,
-) -> None:  # fmt: skip
+    rounding: float, most_sweeps: int, room: int, residuals: Floats, figures: Floats,
+) -> int:  # fmt: skip
     """At each alpha, every term's residual, and the `figures` of a `Check`.
 
-    The table's last terms are `outside` the working set, and known only by the norms of their scores.
+    The table's last terms are `outside` the working set, and known only by the norms of their scores. Counts
+    the alphas that are done: all, or those before the first at which more than `room` of these would enter.
     """
     start, state, metric = norms.start, steps.state, steps.metric
     inside, terms = len(start) - 1, len(metric)
@@ -72,12 +74,18 @@ def prox_residuals(
                 result[t] *= metric[t]
                 worst = max(worst, result[t]) if result[t] == result[t] else np.inf
             # Where groups are about to enter together, the prox is further off than its error suggests.
-            if worst <= target or error <= (1e-3 if worst > 1e3 * target else 1e-6) * worst:
+            if worst <= target or error <= (1e-3 if worst > 1e3 * target else 1e-6) * worst or error <= 1e-4 * target:
                 break
             accuracy = min(accuracy, 0.01 * error) if error <= accuracy else accuracy
+        entering = 0
+        for t in range(inside, terms):
+            entering += result[t] > ENTERING * target
+        if row and entering > room:
+            return row
         assign(steps.duals[row], state.dual)
         # The score is a subgradient plus the residuals.
         figures[INFEASIBILITY, row] = 1 + _dual_norm_bound(norms, state, result, rounding)
         figures[WORST, row], figures[BLOCKED, row] = worst if worst == worst else np.inf, 0.0
         for t in range(len(state.cap)):
             figures[BLOCKED, row] += state.cap_dual[t] * magnitudes[t]
+    return len(alphas)

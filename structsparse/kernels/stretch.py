@@ -7,37 +7,31 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..tuning import NEWTON_WORK, PASS_WORK, WIDEST_NEWTON_STEP
-from .blocks import Blocks, has_entrant, sweep
+from .blocks import Blocks, has_entrant, renew_bounds, sweep
 from .fista import Steps, fista
-from .hessian import Hessian, blend, multiply
+from .hessian import Hessian, multiply, select
 from .jit import helper, kernel, routine
-from .linear import assign, clear
+from .linear import assign
 from .newton import newton_step
-from .norms import Norms, penalty_value
+from .norms import Norms
 from .polyhedra import Faces, is_feasible
 
 
 @helper
-def _extrapolate(nodes: Floats, trail: Floats, alpha: float, start: Ints, last: Floats, out: Floats) -> bool:
-    """Continue each coefficient that is not zero along the parabola, or line, through its last values."""
-    a2, a1, a0, older, old, moves = nodes[0], nodes[1], nodes[2], trail[0], trail[1], False
-    if not a1 > a0 > alpha:
-        return False
-    quadratic = (alpha - a1) / (a0 - a2) if a2 > a1 else 0.0
-    for t in range(len(start) - 1):
-        aligned = 0.0
-        for i in range(start[t], start[t + 1]):
-            out[i] = last[i]
-            if last[i] != 0:
-                rate = (last[i] - old[i]) / (a0 - a1)
-                if older[i] != 0 and quadratic:
-                    rate += (rate - (old[i] - older[i]) / (a1 - a2)) * quadratic
-                out[i] += (alpha - a0) * rate
-                moves |= abs(out[i] - last[i]) > 1e-9 * abs(last[i])
-                aligned += out[i] * last[i]
-        if aligned < 0:
-            clear(out[start[t] : start[t + 1]])
-    return moves
+def _extrapolate(nodes: Floats, trail: Floats, alpha: float, last: Floats, out: Floats) -> None:
+    """Continue each coefficient that is not zero along the parabola, or line, through its last values.
+
+    Then add the last to the trail.
+    """
+    a2, a1, a0, older, old = nodes[0], nodes[1], nodes[2], trail[0], trail[1]
+    linear = (alpha - a0) / (a0 - a1) if a1 > a0 > alpha else 0.0
+    quadratic = (alpha - a0) * (alpha - a1) / (a0 - a2) if a2 > a1 > a0 > alpha else 0.0
+    near, far = (quadratic / (a0 - a1), quadratic / (a1 - a2)) if quadratic else (0.0, 0.0)
+    for i in range(len(last)):
+        bend = near * (last[i] - old[i]) - far * (old[i] - older[i]) if older[i] != 0 else 0.0
+        out[i] = last[i] + linear * (last[i] - old[i]) + bend if last[i] != 0 else 0.0
+        older[i], old[i] = old[i], last[i]
+    nodes[0], nodes[1], nodes[2] = a1, a0, alpha
 
 
 @helper
@@ -54,17 +48,14 @@ def _costs(h: Hessian, norms: Norms, coef: Floats, proximal: bool) -> tuple[floa
 
 
 @routine
-def _move(h: Hessian, ridge: Floats, original: Ints, coef: Floats, new: Floats, work: Floats) -> None:
-    """work[0] = new - coef, and work[1] = H @ that."""
+def _go(h: Hessian, ridge: Floats, original: Ints, new: Floats, coef: Floats, score: Floats) -> None:
+    """Move `coef` to `new`, and the model's score with it."""
+    move, product = np.empty(len(coef)), np.empty(len(coef))
     for i in range(len(coef)):
-        work[0, i] = new[i] - coef[i]
-    multiply(h, ridge, original, work[0], np.bool_(True), work[1])
-
-
-@helper
-def _go(new: Floats, product: Floats, coef: Floats, score: Floats) -> None:
+        move[i], coef[i] = new[i] - coef[i], new[i]
+    multiply(h, ridge, original, move, np.bool_(True), product)
     for i in range(len(coef)):
-        coef[i], score[i] = new[i], score[i] - product[i]
+        score[i] -= product[i]
 
 
 @kernel
@@ -81,7 +72,7 @@ def descend(
     two solutions of the `trail`. The ridge is ridges[0] + alpha * ridges[1].
     """
     width, chained, dual = coefs.shape[1], len(nodes) > 0, np.zeros(len(norms.table.member))
-    coef, score, new, work = np.empty(width), np.empty(width), np.empty(width), np.empty((2, width))
+    coef, score, new = np.empty(width), np.empty(width), np.empty(width)
     ridge = np.empty(ridges.shape[1])
     for row in range(len(alphas)):
         alpha, tolerance = alphas[row], tolerances[row]
@@ -93,33 +84,20 @@ def descend(
         for i in range(len(ridge)):
             ridge[i] = ridges[0, i] + alpha * ridges[1, i]
             score[i] -= (alpha - nodes[2]) * ridges[1, i] * coef[i] if chained else 0.0
-        if len(h.ends):
-            blend(h, row)
-            if blocks is not None:
-                clear(blocks.bound)
+        select(h, row)
+        if blocks is not None:
+            renew_bounds(h, blocks)
         if steps is not None:
             dual = steps.state.dual
             if not chained:
                 assign(dual, steps.duals[row])
+        assign(new, coef)
         if chained:
-            moves = _extrapolate(nodes, trail, alpha, norms.start, coef, new)
-            assign(trail[0], trail[1])
-            assign(trail[1], coef)
-            nodes[0], nodes[1], nodes[2] = nodes[1], nodes[2], alpha
-            if faces is not None:
-                moves = moves and is_feasible(faces, h.start, h.members, new)
-            if moves:
-                _move(h, ridge, original, coef, new, work)
-                change = penalty_value(norms, alpha, new) - penalty_value(norms, alpha, coef)
-                for i in range(width):
-                    change += work[0, i] * (work[1, i] / 2 - score[i])
-                if change < 0:
-                    _go(new, work[1], coef, score)
+            _extrapolate(nodes, trail, alpha, coef, new)
         carries_on, patience, done = chained and row < len(alphas) - 1, 1.0, False
         while not done:
             pass_work, newton_cost = _costs(h, norms, coef, steps is not None)
             allowed, spent = min(most_passes - passes[row], max(10, int(most_work / pass_work))), 0
-            assign(new, coef)
             if blocks is not None:
                 spent, done = sweep(
                     h, ridge, norms, blocks, faces, alpha, coef, score, tolerance, allowed, patience * newton_cost, new
@@ -134,8 +112,7 @@ def descend(
             if exhausted or (done and not carries_on):
                 assign(coef, new)
                 break
-            _move(h, ridge, original, coef, new, work)
-            _go(new, work[1], coef, score)
+            _go(h, ridge, original, new, coef, score)
             if done:
                 if blocks is not None:
                     done = not has_entrant(h, blocks, faces, alpha, coef, score, tolerance)
@@ -144,8 +121,8 @@ def descend(
                 if faces is not None:
                     helped = helped and is_feasible(faces, h.start, h.members, new)
                 if helped:
-                    _move(h, ridge, original, coef, new, work)
-                    _go(new, work[1], coef, score)
+                    _go(h, ridge, original, new, coef, score)
+                assign(new, coef)
                 most_work, patience = most_work - newton_cost * pass_work, patience * (1.3 if helped else 4)
         assign(coefs[row], coef)
         if steps is not None:

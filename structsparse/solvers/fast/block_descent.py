@@ -43,8 +43,9 @@ class BlockDescent(Method):
         if problem.has_ridge:
             self.ridges[:, self.first :] = problem.ridge_weights(design.all_terms())
         self._faces = problem.bounds.faces if problem.bounds else None
-        self._uses_gram = tuning.gram_pays(self.width, design.n_rows, n_fits, self.loss.quadratic)
-        self.is_complete = self._uses_gram or self.width * design.n_rows <= tuning.COMPLETE_ENTRIES
+        self._uses_gram = tuning.gram_pays(self.width, design.n_rows, n_fits, self.loss.quadratic, 0)
+        small = self.width * design.n_rows <= tuning.COMPLETE_ENTRIES and not len(self.columns.shift)
+        self.is_complete = self._uses_gram or small
         self._spectral_norms = np.sqrt(np.maximum.reduceat(np.append(mean_squares, 0), start[:-1])) * (self.sizes > 0)
         self._always = (self.weights == 0) | self.is_complete
         self.is_working = self._always.copy()
@@ -52,9 +53,10 @@ class BlockDescent(Method):
         self.score_norms, self._screened, self.screened_alpha = np.zeros(len(self.sizes)), _NOTHING, np.inf
         self._exact_above = 1.0  # the share of its level above which such a bound is made exact
         self.admit(self.weights, np.inf)
+        columns_length = self.columns.length
         self._prepare_curvature()
         self.cross_products, self._norms = self._products, self.stated()
-        self._bound, self._bound_version = self._mean_squares.copy(), 0
+        self._bound, self._bounded = np.zeros(self.width), np.zeros(outputs * columns_length, dtype=np.float32)
 
     @staticmethod
     def accepts(problem: Problem) -> bool:
@@ -176,13 +178,19 @@ class BlockDescent(Method):
         share = max(tuning.STRONG_RULE_FLOOR, 2 - 1 / fall)
         self._exact_above = share * fall  # the next level will be lower again
         group_checks.retire(self.start, self.members, at.coefs[0], self._always, self.is_working)
+        working = int(self.sizes[self.members].sum())
+        if tuning.gram_pays(self.width, self.columns.n, self.n_fits, self.loss.quadratic, working):
+            self.is_working[:] = self._uses_gram = self.is_complete = True
         self.admit(alpha * self.weights, share)
         if len(entering := np.flatnonzero(self.is_working & ~before)):
             entries = spans(self.start[entering], self.sizes[entering])[1]
             at.scores[0, entries] = self.scores(at.residuals, entering)[0, entries]
 
     def first_order(self, at: Iterate, goal: Goal, attempt: int, budget: int) -> tuple[tuple, int]:
-        curvature = self.curvature
-        if curvature.version != self._bound_version:
-            self._bound, self._bound_version = self._mean_squares * (curvature.cap * self.loss.quadratic), curvature.version
-        return (Blocks(self.levels(goal), self.l1, self._mean_squares, curvature.cap, self._bound), self._faces, None), budget
+        cap, is_constant = self.curvature.cap, self.loss.quadratic and self.curvature.cap == 1
+        if is_constant:
+            bound, bounded = self._mean_squares, self._bounded[:0]
+        else:
+            bound, bounded = self._bound, self._bounded
+            bounded *= attempt <= tuning.BOUND_ROUNDS
+        return (Blocks(self.levels(goal), self.l1, self._mean_squares, cap, bound, bounded), self._faces, None), budget

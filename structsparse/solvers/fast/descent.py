@@ -55,8 +55,9 @@ class Descent:
         """From the trail's last solution, which is `at`, solve the alphas in turn on its quadratic model."""
         method, at, goal = self.method, self.at, self.goal
         tolerances = tuning.INNER_MARGIN * self.targets
-        if not method.loss.quadratic:
-            tolerances = np.maximum(tolerances, tuning.FORCING * (trail.alphas[-1] - goal.alphas) ** 2 / trail.alphas[-1])
+        if not method.loss.quadratic:  # the model's own error grows as the square of the fall
+            error = (trail.alphas[-1] - goal.alphas) ** 2 / trail.alphas[-1]
+            tolerances = np.maximum(tolerances, error * (tuning.CHAINED_FORCING if len(error) > 1 else 1.0))
         if method.peeks and not method.is_complete:
             tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * tuning.ROUGH * goal.alphas)
         coefs, self.passes = method.descend(at, goal, 0.0, tolerances, self.max_iter, 0, trail)
@@ -82,7 +83,6 @@ class Descent:
         """Until the residuals are within their targets, or progress ends."""
         method, first_round = self.method, self.rounds
         idle, best, damping, margin = 0, np.inf, 0.0, tuning.INNER_MARGIN
-        forcing = tuning.FORCING_QUADRATIC if method.loss.quadratic else tuning.FORCING
         screen &= not method.is_complete
         peeking = screen and method.peeks
         while True:
@@ -100,6 +100,7 @@ class Descent:
                 return check
             if settled or (peeking and (check.worst <= np.maximum(self.targets, rough)).all()):
                 whole, grew = self._expand(check, not peeking or exhausted)
+                check, pending = Check(*(part[: len(self.targets)] for part in check)), pending[: len(self.targets)]
                 if exhausted and whole:
                     self.at = restated(method, self.at, self.goal) if grew else self.at
                     return whole
@@ -111,7 +112,7 @@ class Descent:
                     continue
                 if peeking:
                     peeking = False
-                    if settled:
+                    if not pending.any():
                         continue
                 elif (whole.worst <= self.targets).all():
                     return whole
@@ -119,8 +120,9 @@ class Descent:
                     check, pending = whole, whole.worst > self.targets
             if idle or (excess < 3 and self.rounds > first_round):  # the method's own measure has been too hopeful
                 margin = min(margin, tuning.INNER_MARGIN * max(excess, 1) / (1 + idle) ** 2)
+            forcing = tuning.FORCING_QUADRATIC if method.loss.quadratic else tuning.FORCING[method.uses_gram and len(pending) > 1]
             tolerances = np.maximum(margin * self.targets, forcing * check.worst)
-            tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * rough) if peeking and not idle else tolerances
+            tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * rough[: len(pending)]) if peeking and not idle else tolerances
             budget = self.max_iter - int(self.passes.max())
             coefs, passes = method.descend(self.at, self.goal, damping, tolerances * pending, budget, self.rounds)
             new, self.passes, self.rounds = evaluate(method, coefs, self.goal), self.passes + passes, self.rounds + 1
@@ -138,13 +140,16 @@ class Descent:
 
     def _expand(self, inside: Check, certain: bool) -> tuple[Check | None, bool]:
         """None if the stretch had to be cut first."""
+        targets = self.targets if certain else np.maximum(self.targets, tuning.ROUGH * self.goal.alphas)
         try:
-            whole, grew = self.method.expand(self.at, self.goal, self.targets, inside, certain)
+            whole, grew = self.method.expand(self.at, self.goal, targets, inside, certain)
         except TooLargeError:
             if len(self.targets) == 1:
                 raise
             self.cut(1)
             return None, False
-        if grew and self.goal.spline.concavity:  # later alphas must start from the fit that has the new terms
-            self.cut((whole.worst > self.targets).argmax() + 1)
+        self.cut(len(whole.worst))
+        # Under a concave penalty, later alphas must start from the fit that has the new terms.
+        if grew and self.goal.spline.concavity:
+            self.cut((whole.worst > targets[: len(whole.worst)]).argmax() + 1)
         return Check(*(part[: len(self.targets)] for part in whole)), grew

@@ -8,7 +8,6 @@ import numpy as np
 from ... import tuning
 from ...arrays import Floats, Ints, Singles
 from ...designs.columns import Columns, aligned_singles
-from ...kernels.block_steps import compare_curvatures
 from ...kernels.hessian import Hessian
 from ...losses import Loss
 
@@ -33,11 +32,10 @@ class Curvature:
         self._columns, self._loss, self._outputs = columns, loss, outputs
         self._latest = _Snapshot(loss.weights, None, 0.0, _NO_GRAM if gram is None else self._for_each_output(gram))
         self._near: _Snapshot | None = None  # that with which the present stretch began, if it is not the latest
-        self._bounded = loss.weights  # the curvature for which the blocks' bounds were computed
+        self._row_weights: Floats | None = None  # of each alpha of the stretch, where each has its own
         self._hessian: Hessian | None = None
         self._wasted = 0.0
         self.cap = 1.0  # no row's curvature is above this times its weight
-        self.version = 0  # counts the changes after which the blocks' bounds must be renewed
 
     @property
     def mean(self) -> float:
@@ -51,7 +49,7 @@ class Curvature:
             self._follow(etas, pending, damping, by_gram, attempt)
         elif damping != (old := self._latest).damping:
             self._latest = _Snapshot(self._loss.weights * (1 + damping), None, damping, old.gram * (1 + damping) / (1 + old.damping))
-            self._hessian, self.cap, self.version = None, 1 + damping, self.version + 1
+            self._hessian, self.cap = None, 1 + damping
         last = self._hessian
         if last and last.start is start and (last.members is members or not last.low_rank.size):
             return last if last.members is members else last._replace(members=members)
@@ -63,33 +61,37 @@ class Curvature:
             parts = gram, aligned_singles(self._latest.gram), columns.placeholder, outputs, 0, _NO_SINGLES.ravel(), _NO_SINGLES, _NO_GRAM
         else:
             parts = _NO_GRAM, _NO_SINGLES, columns.singles, outputs, columns.length, *self._through_columns(start // outputs, members)
-        self._hessian = Hessian(*parts, start, start // outputs, members, ends, self._latest.row)
+        rows = _NO_SINGLES if self._row_weights is None else aligned_singles(self._row_weights, columns.length)
+        self._hessian = Hessian(*parts, start, start // outputs, members, ends, self._latest.row, rows)
         return self._hessian
 
     def _follow(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
         """Take the curvature anew, unless the rounds that a stale Gram matrix has wasted cost less than that.
 
-        Gram matrices at both ends of a stretch are interpolated. Anything else is taken in its middle.
+        Gram matrices at both ends of a stretch are interpolated. Without them each alpha has its own
+        weights, unless the Hessian has more parts than those, when it is taken in the middle.
         """
         loss, old = self._loss, self._latest
         has_gram = by_gram and len(old.gram) > 0 and damping == old.damping
         at_end = has_gram and attempt > 0 and len(etas) > 1
         row = min(len(etas) - 1, int(pending[-1 if at_end else len(pending) // 2]))
-        curvature = loss.curvature(etas[row])
-        weights = loss.weights * (curvature + (damping + 1e-12) * (loss.weights.dot(curvature) + 1e-20))
-        cap, rise, growth, change = compare_curvatures(weights, self._bounded, loss.weights)
+        is_diagonal = old.coupling is None and self._outputs == 1 and not len(self._columns.shift)
+        each = is_diagonal and not by_gram and len(etas) > 1
+        curvatures = loss.curvature(etas) if each else loss.curvature(etas[row])[None]
+        curvatures = curvatures + ((damping + 1e-12) * (curvatures @ loss.weights + 1e-20))[:, None]
+        row_weights = curvatures * loss.weights
+        weights = row_weights[row if each else 0]
         if has_gram:
             round_work, gram_work = tuning.round_and_gram_work(len(pending), len(old.gram), self._columns.n)
+            change = np.abs(weights - old.weights).sum() / old.weights.sum()
             wasteful, useless = tuning.STALE_GRAM_CHANGE
             self._wasted += round_work * (1 if attempt > tuning.STALE_GRAM_ROUNDS else min(1, change / wasteful))
             if (self._wasted < gram_work and change < useless) or (self._near and row < old.row):
                 return
-        # Descent survives steps up to twice too long, so the bounds need not follow every change.
-        if by_gram or rise > tuning.BOUND_RISE or growth < tuning.BOUND_FALL or attempt > tuning.BOUND_ROUNDS or not self.version:
-            self._bounded, self.version = weights, self.version + 1
         self._near = (self._near or old) if at_end else None
         self._latest = _Snapshot(weights, loss.coupling(etas[row]), damping, _NO_GRAM, row)
-        self._hessian, self._wasted, self.cap = None, 0.0, max(cap, self.cap * at_end)
+        self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
+        self._row_weights = row_weights if each else None
 
     def _for_each_output(self, gram: Floats) -> Floats:
         return np.kron(gram, np.eye(self._outputs)) if self._outputs > 1 else np.ascontiguousarray(gram)

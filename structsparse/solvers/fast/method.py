@@ -164,7 +164,7 @@ class Method(ABC):
     def expand(self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool) -> tuple[Check, bool]:
         """Screen the other terms too, and admit the worst of those above the targets. Says whether any was.
 
-        Unless `certain`, the screen may miss some.
+        Unless `certain`, the screen may miss some. The check may cover only the first alphas.
         """
 
     @abstractmethod

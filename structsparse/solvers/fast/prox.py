@@ -58,14 +58,17 @@ class Prox:
             self._duals = np.vstack([self._duals, self._duals[[-1] * (rows - len(self._duals))]])
         return Steps(self._state, self._duals, metric, lipschitz)
 
-    def residuals(self, at: Iterate, goal: Goal, outside: Floats, targets: Floats, rounding: float) -> tuple[Floats, Check]:
-        """Each term's stationarity residual at each alpha, given the scores of those `outside` the working set."""
+    def residuals(self, at: Iterate, goal: Goal, outside: Floats, targets: Floats, rounding: float, room: int = 0) -> tuple[Floats, Check]:
+        """Each term's stationarity residual at each alpha, given the scores of those `outside` the working set.
+
+        The alphas end before one at which more than `room` of those would enter.
+        """
         residuals, figures = np.empty((len(targets), len(self.keys))), np.empty((3, len(targets)))
-        prox_residuals(
+        rows = prox_residuals(
             self.norms(goal), self.steps(len(targets), self.metric, targets), goal.alphas, at.coefs, at.scores,
-            outside, targets, rounding, self._affordable_sweeps, residuals, figures,
+            outside, targets, rounding, self._affordable_sweeps, room, residuals, figures,
         )  # fmt: skip
-        return residuals, Check(*figures)
+        return residuals[:rows], Check(*figures[:, :rows])
 
     @property
     def _affordable_sweeps(self) -> int:

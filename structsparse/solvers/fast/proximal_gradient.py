@@ -12,6 +12,7 @@ from ... import tuning
 from ...arrays import Floats, Ints, positions
 from ...kernels.linear import norms_by_block
 from ...kernels.norms import Norms
+from ...kernels.prox_checks import ENTERING
 from ...penalties.shape import LINEAR, slope_at_zero
 from ..problem import Problem
 from ..records import Point
@@ -80,14 +81,16 @@ class ProximalGradient(Method):
         self._prox.inherit(donor, positions(donor.keys, self._store.keys), rows)
         return True
 
-    def _admit_strongest(self, candidates: Prox, residuals: Floats, least: Floats) -> bool:
-        """At most enough to double the working set: hundreds can look promising at once, and few stay.
+    @property
+    def _room(self) -> int:
+        """At most enough terms to double the working set: hundreds can look promising at once, and few stay."""
+        return max(tuning.FIRST_TERMS, len(self._store.keys))
 
-        Those that enter at an earlier alpha come first.
-        """
+    def _admit_strongest(self, candidates: Prox, residuals: Floats, least: Floats) -> bool:
+        """Those that enter at an earlier alpha come first."""
         size = len(self._store.keys)
         entering = residuals[:, size:] > least[:, None]
-        chosen, room = entering.any(axis=0).nonzero()[0], max(tuning.FIRST_TERMS, size)
+        chosen, room = entering.any(axis=0).nonzero()[0], self._room
         if len(chosen) > room:
             row = entering[:, chosen].argmax(axis=0)
             chosen = chosen[np.lexsort((-residuals[row, size + chosen], row))[:room]]
@@ -129,11 +132,14 @@ class ProximalGradient(Method):
 
     def expand(self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool) -> tuple[Check, bool]:
         candidates, scores = self._find_candidates(at.residuals, goal.alphas, targets, certain)
+        rows = slice(len(scores))
         if candidates is self._prox:
-            return inside, False
-        residuals, check = candidates.residuals(at, goal, scores, targets, self.rounding)
-        wanting = check.worst > targets if certain else np.ones(len(targets), dtype=bool)
-        return check, self._admit_strongest(candidates, residuals, np.where(wanting, 1e-3 * targets, np.inf))
+            return Check(*(part[rows] for part in inside)), False
+        at, goal, targets = at.rows(rows), goal.rows(rows), targets[rows]
+        residuals, check = candidates.residuals(at, goal, scores, targets, self.rounding, self._room)
+        targets = targets[: len(residuals)]
+        least = np.where((check.worst > targets) | (not certain), ENTERING * targets, np.inf)
+        return check, self._admit_strongest(candidates, residuals, least)
 
     def dual_norm(self, at: Iterate) -> tuple[float, float]:
         """On the working set, which grows until the screen finds no term that would raise it."""
@@ -172,7 +178,7 @@ class ProximalGradient(Method):
             return self._prox, scores
         curvatures = np.concatenate([store.curvatures, design.typical_mean_squares(layout.take(outside))])
         prox = self._prox_on(np.concatenate([store.keys, keys[outside]]), curvatures)
-        prox.inherit(self._prox, np.arange(len(prox.keys)), len(alphas))
+        prox.inherit(self._prox, np.arange(len(prox.keys)), len(scores))
         return prox, np.ascontiguousarray(scores[:, source[outside]])
 
     # Descent
@@ -186,11 +192,11 @@ class ProximalGradient(Method):
             if candidates is not self._prox:
                 residuals = candidates.residuals(at, goal, scores, accuracy, self.rounding)[0]
                 if residuals[0, size:].max() > accuracy[0]:
-                    entering = candidates.keys[size:][residuals[0, size:] > 1e-3 * accuracy]
+                    entering = candidates.keys[size:][residuals[0, size:] > ENTERING * accuracy]
                     # So many, with far to go, will all be needed: refuse now if there is no room for them.
                     if end < stage / 2 and len(entering) > len(self.loss.weights):
                         self._store.check_room(self.problem.design.term_sizes(entering).sum())
-                    self._admit_strongest(candidates, residuals, 1e-3 * accuracy)
+                    self._admit_strongest(candidates, residuals, ENTERING * accuracy)
             if len(self._store.keys) < tuning.CONTINUATION_GROWTH * size:
                 stage *= tuning.CONTINUATION_RATIO
 

@@ -143,7 +143,8 @@ class FastSolver:
         if descent.was_cut:
             self._stretch = max(count, (self._stretch + 1) // 2)
         elif descent.rounds - descent.growths > hard + spare:
-            self._stretch = (count + 1) // 2
+            large = self.method.width * descent.at.etas.shape[1] > tuning.LARGE_DESIGN
+            self._stretch = max((count + 1) // 2, tuning.LARGE_STRETCH * large)
         elif descent.rounds - descent.growths <= easy + spare:
             self._stretch = max(self._stretch, 2 * count)
 
