@@ -19,11 +19,12 @@ LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
 
 FIRST_STRETCH, LONGEST_STRETCH = 8, 100
 LARGE_STRETCH = 12  # the least on a large design, whose rounds cost the same for any few alphas
+STRETCH_WITHOUT_GRAM = 6  # for a likelihood, whose sweeps on a far-off model are wasted
 STRETCH_ENTRIES = 400_000  # of a stretch's predictors
 SCREENED_STRETCH, SCREENED_SCORES = 12, 20_000_000  # the longest that needs a screen, and its candidates' scores
 SCREENED_FALL = 0.5  # nor does alpha fall by more than this within it
 STRETCH_ROUNDS = (3, 5, 14)  # after at most so many the next is longer, after more it is shorter, and at this it is cut
-SPARE_ROUNDS, SMALL_STRETCH = 4, 16_000  # a round on fewer predictors than this costs little more than Python's share
+SPARE_ROUNDS, SMALL_STRETCH = 2, 16_000  # a round on fewer predictors than this costs little more than Python's share
 
 # Proximal Newton rounds
 
@@ -92,6 +93,7 @@ PROX_WORK_PER_SLOT = 50  # multiply-adds that a sweep is taken to cost
 SWEEPS_BEFORE_NEWTON = 4
 FISTA_PATIENCE = 6  # steps without progress before the prox is made more exact
 STIFF_COLUMNS_PER_ROW, STIFF_COLUMNS = 4, 1500  # past both, terms of small groups take shorter steps
+LOOKAHEAD = 0.94  # and the screen lists the candidates for an alpha this much lower
 STIFF_FACTORS = (0.4, 1.5)  # on a norm's curvature: the least, and for each column per row that is not stiff
 STIFF_STEPS = (15, 5)  # between renewals of those step sizes: at first, and more in each round
 TABLED_COLUMNS = 12  # from which on a product of a categorical variable is applied cell by cell
@@ -104,16 +106,20 @@ def all_terms_pay(width: int, n: int, n_fits: int, quadratic: bool) -> bool:
 
 # The screen of products
 
+WIDE_PRODUCT = 100  # columns, from which on BLAS scores it
 TILE_COLUMNS = (192, 1024)
 DEAR_SCREEN = 3e7  # multiply-adds, from which on it pays to share and to remember screens
 REMEMBERED_SHARE = 0.85  # of its threshold, above which a product is remembered
 REMEMBERED_SAMPLES = 3  # as is one that would be among so many of the largest in the sample
 CANDIDATES_PER_VARIABLE, CANDIDATE_GROWTH = 10, 3  # a stretch ends where its candidates are past both
-PAIRS_PER_SAMPLE, SAMPLED_PAIRS = 800, (100, 16_000)
+PAIRS_PER_SAMPLE, SAMPLED_PAIRS = 400, 16_000
 PAIR_COST = (15, 4)  # of scoring one product alone, and more for each residual, over its share of a tile
 
 # Cross-validation
 
-ALPHAS_PER_ROUND = 6  # between looks at the validation error
+WATCHED_COLUMNS = 30  # with fewer, small alphas cost less than pausing to look at the validation error does
+ALPHAS_PER_LOOK = (17, 6)  # in general, and where small alphas are dear
+DEAR_PRODUCTS = 500  # columns
+REBUILT_LOOKS = (0.5, 0.25)  # the shares of the grid before the first look and between others, if folds are rebuilt
 CONDENSED_ROWS_PER_COLUMN, CONDENSED_ROWS = 4, 2000  # past both, folds come from cross products
 KEPT_ENTRIES = 12_000_000  # of a design. A larger one is not kept in memory while the folds run

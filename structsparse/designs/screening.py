@@ -35,6 +35,7 @@ class Screen:
     def __init__(self, columns: Floats, sizes: Ints, main_scale: Floats) -> None:
         self._columns, self._sizes, self._main_scale = columns, sizes, main_scale
         self._variables, self._start = np.flatnonzero(sizes), starts_of(sizes)
+        self.known = np.array([-1])  # the keys of products that need never be listed again, in order
 
     def main_scores(self, residuals: Floats) -> Floats:
         """(fits, variables)"""
@@ -95,7 +96,7 @@ class ProductScreen(Screen):
         self._memory: _Memory | None = None
         self._is_dear = self._has_pairs and len(columns) * columns.size > tuning.DEAR_SCREEN
         if self._has_pairs:
-            count = int(np.clip(len(self._variables) ** 2 // tuning.PAIRS_PER_SAMPLE, *tuning.SAMPLED_PAIRS))
+            count = min(3 + len(self._variables) ** 2 // tuning.PAIRS_PER_SAMPLE, tuning.SAMPLED_PAIRS)
             self._sampled = np.random.default_rng(0).choice(self._variables, (2, count))
             # Of unit size, so that single precision neither overflows nor underflows.
             self._singles = np.empty(columns.shape, dtype=np.float32)
@@ -110,6 +111,8 @@ class ProductScreen(Screen):
         return found
 
     def _unlisted(self, residuals: Floats, thresholds: Floats, certain: bool) -> Found:
+        if not self._is_dear:
+            return self._afresh(residuals, thresholds, residuals.reshape(-1, residuals.shape[2]), None)
         memory, sample = self._memory, self._sample(residuals)
         shares = (sample > 2 * thresholds.mean(axis=1)).mean(axis=0)
         many = shares > max(tuning.CANDIDATE_GROWTH * shares[0], 2 * tuning.CANDIDATES_PER_VARIABLE / len(self._variables))
@@ -117,8 +120,6 @@ class ProductScreen(Screen):
             residuals, thresholds, sample = residuals[: many.argmax()], thresholds[: many.argmax()], sample[:, : many.argmax()]
         if memory and (not certain or self._is_covered(memory, residuals, thresholds)):
             return self._above(memory.first, memory.second, residuals, thresholds)
-        if not self._is_dear:
-            return self._afresh(residuals, thresholds, residuals.reshape(-1, residuals.shape[2]), None)
         noise = np.sort(sample, axis=0)[-tuning.REMEMBERED_SAMPLES, :, None] / 2
         lower = np.minimum(tuning.REMEMBERED_SHARE * thresholds, noise)
         first, second, scores = self._afresh(residuals, lower, *self._basis(residuals, lower, sample))
@@ -131,9 +132,16 @@ class ProductScreen(Screen):
         for at in range(0, len(first), batch):
             part = slice(at, at + batch)
             pair_scores(self._columns, self._start, first[part], second[part], residuals, scores[part])
+        for at in np.flatnonzero(self._sizes[first] * self._sizes[second] >= tuning.WIDE_PRODUCT):
+            narrow, wide = sorted((self._columns[self._start[j] : self._start[j + 1]] for j in (first[at], second[at])), key=len)
+            entries = (narrow * residuals[:, :, None]).reshape(-1, wide.shape[1]) @ wide.T
+            scores[at] = np.linalg.norm(entries.reshape(len(residuals), -1), axis=1)
         return scores
 
     def _above(self, first: Ints, second: Ints, residuals: Floats, thresholds: Floats) -> Found:
+        keys = product_keys(len(self._sizes), first, second)
+        new = self.known.take(self.known.searchsorted(keys), mode="clip") != keys
+        first, second = first[new], second[new]
         scores = self._scores(first, second, residuals)
         above = _exceeds(first, second, scores, thresholds)
         return first[above], second[above], scores[above]

@@ -32,7 +32,8 @@ class Hessian(NamedTuple):
     column_start: Ints  # the same in columns
     members: Ints  # the blocks of the working set
     # What differs between the alphas of a stretch, if anything:
-    ends: Floats  # (2, width, width): Gram matrices just before it, and at its alpha number `far`
+    ends: Floats  # (2, width, width): Gram matrices at its alphas number `near` and `far`
+    near: int
     far: int
     row_weights: Singles  # (alphas, length)
 
@@ -42,7 +43,7 @@ def select(h: Hessian, row: int) -> None:
     """Set the weights, or the Gram matrix, to those of one alpha."""
     if len(h.row_weights):
         assign(h.weights, h.row_weights[row])
-    share = min(1.0, (row + 1) / (h.far + 1)) if len(h.ends) else 0.0
+    share = min(1.0, max(0.0, (row - h.near) / (h.far - h.near))) if len(h.ends) else 0.0
     for a in range(len(h.gram) * (len(h.ends) > 0)):
         for b in range(len(h.gram)):
             h.gram[a, b] = h.ends[0, a, b] + share * (h.ends[1, a, b] - h.ends[0, a, b])

@@ -1,5 +1,6 @@
 """Cross-validation: a path on each fold's training rows, which keeps pace with the path on all rows."""
 
+import operator
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,14 +13,17 @@ from joblib import effective_n_jobs
 from .. import tuning
 from ..arrays import Floats, Ints
 from ..solvers.choice import solver_name
-from ..solvers.path import End, PathState
+from ..solvers.path import End, PathState, StopRule
 from .condense import Condenser
+from .criteria import is_crowded
 from .held_out import deviances, scores
 from .paths import Trace
-from .resampling import Signal, run_all
+from .resampling import Signal, run_all, shares_memory
 from .sample import Sample
 from .spec import Search, Spec
 from .splits import splits
+
+_FOLD_SLACK, _LOOSEST_FOLD_TOL = 100, 1e-5
 
 
 class Fold(NamedTuple):
@@ -45,6 +49,7 @@ class _Task(NamedTuple):
 class CrossValidation:
     def __init__(self, whole: Trace, search: Search, n_fits: int, cv_groups: Any) -> None:
         spec, sample, (prepared, solver) = whole.spec, whole.sample, whole.warm()
+        design, self._whole, self._waits = solver.problem.design, whole, search.max_terms is not None
         rows, self._n_jobs = np.arange(len(sample.y)), search.n_jobs
         parts = [(rows[train], rows[test]) for train, test in splits(search, sample, cv_groups)]
         self.folds = [
@@ -55,7 +60,9 @@ class CrossValidation:
         if not self.folds:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
         self._threads = solver_name(solver.problem, spec.settings.solver) == "fast"  # CVXPY holds the GIL
-        small = solver.problem.design.columns.size * len(self.folds) <= tuning.KEPT_ENTRIES
+        self._n_columns, self._has_products = design.n_columns * design.outputs, design.has_products
+        self._is_large, self.is_crowded = design.columns.size > tuning.KEPT_ENTRIES, False
+        small = design.columns.size * len(self.folds) <= tuning.KEPT_ENTRIES
         # A compiled conic program cannot travel between processes.
         stays_warm = small and (self._threads or effective_n_jobs(search.n_jobs) == 1)
         spec = replace(spec, settings=spec.settings._replace(exact_zeros=spec.settings.refit))
@@ -63,15 +70,44 @@ class CrossValidation:
             spec, sample, search.scorer, Condenser.of(sample, prepared, solver), n_fits, stays_warm
         )
 
-    @property
-    def shares_the_design(self) -> bool:
-        return self._task.condenser is not None
+    def relax(self) -> None:
+        """Fit the folds only as exactly as the choice of alpha needs."""
+        settings = self._task.spec.settings
+        if self._threads and not settings.refit:  # a refit turns on which terms are exactly zero
+            settings = settings._replace(tol=max(settings.tol, min(_FOLD_SLACK * settings.tol, _LOOSEST_FOLD_TOL)))
+            self._task = self._task._replace(spec=replace(self._task.spec, settings=settings))
 
-    def advance(self, alphas: Floats, progress: Any) -> None:
-        warned, done = self.folds[0].unweighted, partial(progress.update, len(alphas))
-        self.folds = run_all(
-            partial(_advance, self._task, alphas), self.folds, self._n_jobs, self._threads, done
-        )
+    def batch_size(self, done: int, crowded: bool) -> int | None:
+        """How many alphas to fit before the next look at the validation error. None for all."""
+        usual, dear = tuning.ALPHAS_PER_LOOK
+        if not self._threads or (self._has_products and self._n_columns > tuning.DEAR_PRODUCTS):
+            return dear // (1 + crowded)
+        if self._n_columns < tuning.WATCHED_COLUMNS or self._task.condenser:
+            return None
+        return usual if self._task.stays_warm else max(usual, int(self._task.n_fits * tuning.REBUILT_LOOKS[done > 0]))
+
+    def advance(self, alphas: Floats, rule: StopRule, progress: Any) -> None:
+        """The path on all rows, until the rule ends it, and the folds as far as that."""
+        whole, warned = self._whole, self.folds[0].unweighted
+
+        def lead(signal: Signal) -> None:
+            if fits := whole.advance(alphas, lambda fit: End.ABANDONED if signal.abandoned else rule(fit)):
+                self.is_crowded = is_crowded(whole.warm().solver.problem, fits[-1].penalised)
+            if self._is_large and not (self._task.condenser or self._has_products):
+                whole.suspend()
+
+        # Past max_terms, alphas may be far dearer than any before.
+        beside, count = self._threads and not self._waits and shares_memory(self._n_jobs), len(whole.state.fits)
+        if not beside:
+            lead(Signal())
+            alphas = alphas[: len(whole.state.fits) - count] if self._waits or not self._threads else alphas
+        tasks = [lead] * beside + [partial(_advance, self._task, alphas, fold) for fold in self.folds]
+        done = partial(progress.update, len(alphas) * len(self.folds) // len(tasks))
+        folds = run_all(operator.call, tasks, self._n_jobs, self._threads, done)[beside:] if len(alphas) else self.folds
+        count = len(whole.state.fits)
+        self.folds = [fold._replace(errors=fold.errors[:count]) for fold in folds]
+        for fold in self.folds:
+            del fold.state.fits[count:]
         if self.folds[0].unweighted and not warned:
             warnings.warn(
                 "The scorer takes no sample_weight, so the held-out rows are scored without weights.",

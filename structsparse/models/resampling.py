@@ -19,6 +19,12 @@ class Signal:
     abandoned: bool = False
 
 
+def shares_memory(n_jobs: int | None) -> bool:
+    """Whether tasks that release the GIL would run side by side, in threads of this process."""
+    backend = get_active_backend(prefer="threads")[0]
+    return effective_n_jobs(n_jobs) > 1 and getattr(backend, "supports_sharedmem", False)
+
+
 def run_all(
     task: Callable[[Any, Signal], Result],
     items: Sequence,

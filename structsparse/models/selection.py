@@ -23,7 +23,6 @@ from .spec import Search, Spec
 from .standardised import Standardised
 from .stopping import reason_to_end
 
-_FEW_COLUMNS = 100
 _LOWEST_RATIO = 1e-6  # of alpha_max, below which a grid is not extended
 _REMEDY = "Use a larger alpha or a convex penalty, or let alpha='cv' choose, which keeps the fit finite."
 
@@ -78,7 +77,8 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
     validation = (
         CrossValidation(trace, search, len(pending), cv_groups) if rule in criteria.CROSS_VALIDATED else None
     )
-    watched = generated and bool(validation) and _is_expensive(trace)
+    if generated and validation:
+        validation.relax()
 
     def judge(fit: Fit) -> End | None:
         prepared, solver = trace.warm()
@@ -90,19 +90,17 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
     with _progress(search, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
         crowded, stop_rule = False, _stop_rule(trace, search, progress, judge)
         while len(pending) and not state.end:
-            batch, pending = np.split(
-                pending, [tuning.ALPHAS_PER_ROUND // (1 + crowded) if watched else len(pending)]
-            )
-            if not (fits := trace.advance(batch, stop_rule)):
-                break
-            crowded = criteria.is_crowded(trace.warm().solver.problem, fits[-1].penalised)
+            size = validation.batch_size(len(state.fits), crowded) if validation and generated else None
+            batch, pending = np.split(pending, [size or len(pending)])
             if validation:
-                large = trace.warm().solver.problem.design.columns.size > tuning.KEPT_ENTRIES
-                if large and not (watched or validation.shares_the_design):
-                    trace.suspend()
-                validation.advance(batch[: len(fits)], progress)
+                validation.advance(batch, stop_rule, progress)
+            else:
+                trace.advance(batch, stop_rule)
+            if not state.fits:
+                break
+            crowded = validation is not None and validation.is_crowded
             errors, standard_errors = validation.curve() if validation else (_information(rule, trace), None)
-            if validation and watched and len(pending):
+            if validation and generated and len(pending):
                 state.end = state.end or reason_to_end(state.alphas, validation.fold_errors, crowded)
             if generated and not len(pending) and criteria.best_index(errors) == len(errors) - 1:
                 pending = _extension(state.alphas)
@@ -144,15 +142,6 @@ def _stop_rule(trace: Trace, search: Search, progress: tqdm, further: StopRule |
 
 def _length(search: Search) -> int:
     return int(search.alphas) if isinstance(search.alphas, Integral) else len(search.alphas)
-
-
-def _is_expensive(trace: Trace) -> bool:
-    """Whether small alphas cost more than pausing to look at the validation error on the way does."""
-    problem = trace.warm().solver.problem
-    large = problem.design.n_columns > min(_FEW_COLUMNS, problem.design.n_rows / 2)
-    return solver_name(problem, trace.spec.settings.solver) == "conic" or (
-        problem.design.has_products and large
-    )
 
 
 def _extension(alphas: Floats) -> Floats:

@@ -69,7 +69,9 @@ class BlockDescent(Method):
 
     @property
     def longest_stretch(self) -> int:
-        return tuning.LONGEST_STRETCH if self.is_complete else 1
+        if not self.is_complete:
+            return 1
+        return tuning.LONGEST_STRETCH if self.uses_gram or self.loss.quadratic else tuning.STRETCH_WITHOUT_GRAM
 
     # What differs where a block is not one term
 
@@ -169,10 +171,10 @@ class BlockDescent(Method):
         self._screened = at.residuals[0]
         return self.top(self.scores(at.residuals, np.arange(len(self.sizes))))
 
-    def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> None:
+    def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> bool:
         """That of Tibshirani et al. (2012): a score's norm seldom rises faster than alpha falls."""
         if self.is_complete:
-            return
+            return False
         alpha, before = goal.alphas.item(), self.is_working.copy()
         fall = max(tuning.STRONG_RULE_FLOOR, alpha / last_alpha) if alpha else 1.0
         share = max(tuning.STRONG_RULE_FLOOR, 2 - 1 / fall)
@@ -185,6 +187,7 @@ class BlockDescent(Method):
         if len(entering := np.flatnonzero(self.is_working & ~before)):
             entries = spans(self.start[entering], self.sizes[entering])[1]
             at.scores[0, entries] = self.scores(at.residuals, entering)[0, entries]
+        return False
 
     def first_order(self, at: Iterate, goal: Goal, attempt: int, budget: int) -> tuple[tuple, int]:
         cap, is_constant = self.curvature.cap, self.loss.quadratic and self.curvature.cap == 1

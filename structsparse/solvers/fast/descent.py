@@ -14,6 +14,8 @@ from ...arrays import Floats, Ints
 from ...errors import TooLargeError
 from .method import Check, Goal, Iterate, Method, Trail, padded
 
+_SAME_BASIN, _NEGLIGIBLE = 0.4, 0.02  # a miss, over the step and over the coefficients
+
 
 def evaluate(method: Method, coefs: Floats, goal: Goal) -> Iterate:
     etas = method.predictors(coefs)
@@ -58,7 +60,7 @@ class Descent:
         if not method.loss.quadratic:  # the model's own error grows as the square of the fall
             error = (trail.alphas[-1] - goal.alphas) ** 2 / trail.alphas[-1]
             tolerances = np.maximum(tolerances, error * (tuning.CHAINED_FORCING if len(error) > 1 else 1.0))
-        if method.peeks and not method.is_complete:
+        if method.peeks:
             tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * tuning.ROUGH * goal.alphas)
         coefs, self.passes = method.descend(at, goal, 0.0, tolerances, self.max_iter, 0, trail)
         count = len(coefs)
@@ -72,6 +74,19 @@ class Descent:
         if worse[0]:
             self.at = restated(method, at, goal.rows(slice(1)))
         self.cut(max(1, worse.argmax()) if worse.any() else count)
+
+    def confirm_order(self) -> int:
+        """How many alphas have the local minimum that lies downhill from the one before.
+
+        The first round ran on one quadratic model, which far from its origin may jump too soon. Here each
+        alpha starts from the model at its predecessor instead.
+        """
+        before, goal, coefs = self.at.rows(slice(-1)), self.goal.rows(slice(1, None)), self.at.coefs[1:]
+        tolerances = np.maximum(self.targets[1:], tuning.FORCING[0] * (self.goal.alphas[:-1] - goal.alphas))
+        landed = self.method.descend(before, goal, 0.0, tolerances, self.max_iter, 1)[0]
+        misses, steps = (np.linalg.norm(coefs - other, axis=1) for other in (landed, before.coefs))
+        elsewhere = misses > _SAME_BASIN * steps + _NEGLIGIBLE * np.linalg.norm(coefs, axis=1)
+        return 1 + (int(elsewhere.argmax()) if elsewhere.any() else len(coefs))
 
     def cut(self, count: int) -> None:
         """Keep only the first alphas."""
@@ -100,7 +115,7 @@ class Descent:
                 return check
             if settled or (peeking and (check.worst <= np.maximum(self.targets, rough)).all()):
                 whole, grew = self._expand(check, not peeking or exhausted)
-                check, pending = Check(*(part[: len(self.targets)] for part in check)), pending[: len(self.targets)]
+                check, pending = check.rows(slice(len(self.targets))), pending[: len(self.targets)]
                 if exhausted and whole:
                     self.at = restated(method, self.at, self.goal) if grew else self.at
                     return whole
@@ -108,7 +123,7 @@ class Descent:
                     self.at, best, first_round = restated(method, self.at, self.goal), np.inf, self.rounds
                     self.growths += 1
                     screen &= not method.is_complete
-                    peeking &= screen
+                    peeking &= method.peeks
                     continue
                 if peeking:
                     peeking = False
@@ -152,4 +167,4 @@ class Descent:
         # Under a concave penalty, later alphas must start from the fit that has the new terms.
         if grew and self.goal.spline.concavity:
             self.cut((whole.worst > targets[: len(whole.worst)]).argmax() + 1)
-        return Check(*(part[: len(self.targets)] for part in whole)), grew
+        return whole.rows(slice(len(self.targets))), grew

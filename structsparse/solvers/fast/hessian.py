@@ -62,7 +62,7 @@ class Curvature:
         else:
             parts = _NO_GRAM, _NO_SINGLES, columns.singles, outputs, columns.length, *self._through_columns(start // outputs, members)
         rows = _NO_SINGLES if self._row_weights is None else aligned_singles(self._row_weights, columns.length)
-        self._hessian = Hessian(*parts, start, start // outputs, members, ends, self._latest.row, rows)
+        self._hessian = Hessian(*parts, start, start // outputs, members, ends, self._near.row if self._near else -1, self._latest.row, rows)
         return self._hessian
 
     def _follow(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
@@ -73,7 +73,7 @@ class Curvature:
         """
         loss, old = self._loss, self._latest
         has_gram = by_gram and len(old.gram) > 0 and damping == old.damping
-        at_end = has_gram and attempt > 0 and len(etas) > 1
+        at_end = has_gram and attempt > 0 and len(pending) > 1
         row = min(len(etas) - 1, int(pending[-1 if at_end else len(pending) // 2]))
         is_diagonal = old.coupling is None and self._outputs == 1 and not len(self._columns.shift)
         each = is_diagonal and not by_gram and len(etas) > 1
@@ -86,9 +86,13 @@ class Curvature:
             change = np.abs(weights - old.weights).sum() / old.weights.sum()
             wasteful, useless = tuning.STALE_GRAM_CHANGE
             self._wasted += round_work * (1 if attempt > tuning.STALE_GRAM_ROUNDS else min(1, change / wasteful))
-            if (self._wasted < gram_work and change < useless) or (self._near and row < old.row):
+            if self._wasted < gram_work and change < useless:
                 return
-        self._near = (self._near or old) if at_end else None
+        near = (self._near or old) if at_end else None
+        if near and attempt > tuning.STALE_GRAM_ROUNDS and near.row < pending[0] < row:  # close in from this end too
+            first = loss.curvature(etas[pending[0]])
+            near = _Snapshot(loss.weights * (first + 1e-12 * (first @ loss.weights)), loss.coupling(etas[pending[0]]), damping, _NO_GRAM, int(pending[0]))
+        self._near = near if near and near.row < row else None
         self._latest = _Snapshot(weights, loss.coupling(etas[row]), damping, _NO_GRAM, row)
         self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
         self._row_weights = row_weights if each else None

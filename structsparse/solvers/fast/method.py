@@ -50,6 +50,9 @@ class Check(NamedTuple):
     infeasibility: Floats  # and on the score's dual norm over alpha, less its rounding error. For a convex goal
     blocked: Floats  # coef @ the part of the score that bounds balance
 
+    def rows(self, chosen: slice) -> "Check":
+        return Check(*[part[chosen] for part in self])
+
 
 class Trail(NamedTuple):
     """The last solutions of a path, the latest last."""
@@ -66,7 +69,6 @@ class Method(ABC):
     """
 
     keeps_symmetry: ClassVar[bool]
-    peeks: ClassVar[bool] = False  # whether to look for entering terms at a rough fit, before refining it
 
     columns: Columns
     start: Ints  # where each block's coefficients begin
@@ -109,6 +111,11 @@ class Method(ABC):
     @property
     @abstractmethod
     def longest_stretch(self) -> int: ...
+
+    @property
+    def peeks(self) -> bool:
+        """Whether to look for entering terms at a rough fit, before refining it."""
+        return False
 
     # The columns
 
@@ -173,9 +180,9 @@ class Method(ABC):
 
     # Descent
 
-    def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> None:
-        """From the solution at the last alpha, guess the next working set, and extend `at.scores` to it."""
-        return
+    def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> bool:
+        """From the solution at the last alpha, guess the next working set. Says whether `at` must be restated."""
+        return False
 
     def continuation(self, start: float, end: float, solve: Callable[[float], tuple[Iterate, Goal]]) -> None:
         """Prepare for an alpha far below the last. `solve` roughly fits one between on the working set."""

@@ -22,7 +22,7 @@ from .store import TermStore
 
 
 class ProximalGradient(Method):
-    keeps_symmetry = peeks = True
+    keeps_symmetry = True
 
     def __init__(self, problem: Problem, n_fits: int) -> None:
         super().__init__(problem, n_fits)
@@ -30,7 +30,7 @@ class ProximalGradient(Method):
         self._slope_at_zero, self._store = slope_at_zero(problem.shape), TermStore(problem)
         self._typical_curvature = self._last_curvature = problem.loss.null_curvature() or 1.0
         self._lipschitz = np.ones(1)  # FISTA's last estimate, relative to the metric
-        self._candidates = 0  # how many the last screen found
+        self._candidates = np.empty(0, dtype=np.int64)  # of the last screen
         self.columns = self._store.columns
         # The screen knows no signs, so a bounded term is in the working set from the start, like a free one.
         intervals = problem.bounds.intervals if problem.bounds else None
@@ -56,10 +56,14 @@ class ProximalGradient(Method):
         return wide and 1 < self._prox.table.q < np.inf
 
     @property
+    def peeks(self) -> bool:
+        return not (self.is_complete or self._is_stiff)
+
+    @property
     def longest_stretch(self) -> int:
         if self.is_complete:
             return tuning.LONGEST_STRETCH
-        return 1 if self._is_stiff else min(tuning.SCREENED_STRETCH, 1 + tuning.SCREENED_SCORES // (1 + self._candidates))
+        return 1 if self._is_stiff else min(tuning.SCREENED_STRETCH, 1 + tuning.SCREENED_SCORES // (1 + len(self._candidates)))
 
     # The working set
 
@@ -134,7 +138,7 @@ class ProximalGradient(Method):
         candidates, scores = self._find_candidates(at.residuals, goal.alphas, targets, certain)
         rows = slice(len(scores))
         if candidates is self._prox:
-            return Check(*(part[rows] for part in inside)), False
+            return inside.rows(rows), False
         at, goal, targets = at.rows(rows), goal.rows(rows), targets[rows]
         residuals, check = candidates.residuals(at, goal, scores, targets, self.rounding, self._room)
         targets = targets[: len(residuals)]
@@ -169,8 +173,10 @@ class ProximalGradient(Method):
         trusted = self.problem.convex & (targets <= 0.1 * levels)
         surcharges = np.array([structure.surcharge(*each) for each in zip(mains, levels)]) * trusted[:, None]
         thresholds = levels[:, None] * structure.product_weight / 2 + surcharges
+        thresholds *= tuning.LOOKAHEAD if self._is_stiff else 1.0
+        self._screen.known = np.sort(store.keys)
         keys, scores = self._screen.candidates(residuals, mains, thresholds, certain)
-        self._candidates = len(keys)
+        self._candidates = keys
         layout, source = structure.copies(design.layout(keys))
         keys = layout.keys
         outside = (positions(store.keys, keys) < 0).nonzero()[0]
@@ -182,6 +188,14 @@ class ProximalGradient(Method):
         return prox, np.ascontiguousarray(scores[:, source[outside]])
 
     # Descent
+
+    def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> bool:
+        """Where very many products are selected, a product of selected variables needs only a large score."""
+        if not self._is_stiff:
+            return False
+        store, (_, first, second) = self._store, self.problem.design.layout(self._candidates)
+        selected = store.keys[self._magnitudes(at.coefs[0]) > 0]
+        return self._admit(self._candidates[np.isin(first, selected) & np.isin(second, selected)])
 
     def continuation(self, start: float, end: float, solve: Callable[[float], tuple[Iterate, Goal]]) -> None:
         stage = start * tuning.CONTINUATION_RATIO

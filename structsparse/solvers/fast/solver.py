@@ -71,14 +71,15 @@ class FastSolver:
             return [fixed_point(self, alpha, previous.point, tight)]
         _, at, trail = self._warm
         is_tied = self.keeps_symmetry and not (self._convex or self.problem.bounds) and _has_ties(previous.point)
-        near = method.is_complete or not method.peeks or alpha >= tuning.CONTINUATION_RATIO * min(previous.alpha, self.alpha_max)
+        near = method.is_complete or alpha >= tuning.CONTINUATION_RATIO * min(previous.alpha, self.alpha_max)
         if is_tied or not (near and alpha < previous.alpha < np.inf):
             return [self._afar(alpha, None, tight, _JITTER * is_tied)]
         alphas = alphas[: min(self._stretch, method.longest_stretch, 1 + tuning.STRETCH_ENTRIES // len(method.loss.weights))]
         if not method.is_complete:
             alphas = alphas[: max(1, np.count_nonzero(alphas > tuning.SCREENED_FALL * previous.alpha))]
         goal = method.goal(alphas, None)
-        method.strong_rule(at, previous.alpha, goal)
+        if method.strong_rule(at, previous.alpha, goal):
+            at = restated(method, at, method.goal(trail.alphas[-1:], None))
         descent = self._descent(at, goal, tight)
         descent.chain(trail)
         solutions = self._finish(descent, trail)
@@ -155,6 +156,9 @@ class FastSolver:
         rounding = self.method.rounding
         while True:
             check = descent.converge()
+            if len(check.worst) > 1 and not (self._convex or self.method.loss.quadratic):
+                descent.cut(count := descent.confirm_order())
+                check = check.rows(slice(count))
             gaps = np.full(len(check.worst), np.nan) if descent.goal.spline.concavity else self._gaps(descent, check)
             loose = is_large(gaps, self.tol) & (rounding < check.worst) & (check.worst <= descent.targets)
             if not loose.any():
