@@ -21,10 +21,20 @@ FIRST_STRETCH, LONGEST_STRETCH = 8, 100
 LARGE_STRETCH = 12  # the least on a large design, whose rounds cost the same for any few alphas
 STRETCH_WITHOUT_GRAM = 6  # for a likelihood, whose sweeps on a far-off model are wasted
 STRETCH_ENTRIES = 400_000  # of a stretch's predictors
-SCREENED_STRETCH, SCREENED_SCORES = 12, 20_000_000  # the longest that needs a screen, and its candidates' scores
+SCREENED_STRETCH, SCREENED_SCORES = (
+    12,
+    20_000_000,
+)  # the longest that needs a screen, and its candidates' scores
 SCREENED_FALL = 0.5  # nor does alpha fall by more than this within it
-STRETCH_ROUNDS = (3, 5, 14)  # after at most so many the next is longer, after more it is shorter, and at this it is cut
-SPARE_ROUNDS, SMALL_STRETCH = 2, 16_000  # a round on fewer predictors than this costs little more than Python's share
+STRETCH_ROUNDS = (
+    3,
+    5,
+    14,
+)  # after at most so many the next is longer, after more it is shorter, and at this it is cut
+SPARE_ROUNDS, SMALL_STRETCH = (
+    2,
+    16_000,
+)  # a round on fewer predictors than this costs little more than Python's share
 
 # Proximal Newton rounds
 
@@ -38,12 +48,18 @@ FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e
 
 # Gram matrices
 
-GRAM_COLUMNS = (120, 400)  # the most, times the root of the number of fits: for a likelihood, and least squares
+GRAM_COLUMNS = (
+    120,
+    400,
+)  # the most, times the root of the number of fits: for a likelihood, and least squares
 GRAM_COLUMNS_PER_ROW = 1.5
 FISTA_GRAM_COLUMNS = (400, 4000)  # within these, the same holds for a working set of overlapping norms
 COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
 SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
-STALE_GRAM_CHANGE = (0.1, 0.4)  # the relative l1 change in the curvature that wastes a round, and that ends its use
+STALE_GRAM_CHANGE = (
+    0.1,
+    0.4,
+)  # the relative l1 change in the curvature that wastes a round, and that ends its use
 STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
 
 
@@ -58,13 +74,19 @@ def gram_pays(width: int, n: int, n_fits: int, quadratic: bool, working: int) ->
 
 def round_and_gram_work(fits: int, width: int, n: int) -> tuple[float, float]:
     """In multiply-adds at the speed of BLAS, Python's share included."""
-    return 4e6 + max(fits, 4) * (n * (2 * width + 200) + 10 * width**2), 1e6 + width * (n * (width / 4 + 30) + 100 * width)
+    return 4e6 + max(fits, 4) * (n * (2 * width + 200) + 10 * width**2), 1e6 + width * (
+        n * (width / 4 + 30) + 100 * width
+    )
 
 
 # Active-set Newton steps. Work is in multiply-adds of single precision
 
 WIDEST_NEWTON_STEP = 3000  # coefficients
-PASS_WORK = (5_000, 400, 600)  # of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot
+PASS_WORK = (
+    5_000,
+    400,
+    600,
+)  # of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot
 NEWTON_WORK = (50_000, 50, 0.2)  # of any step, and for the square and the cube of its coefficients
 PASSES_PER_NEWTON_STEP = (0.15, 1.5)  # the fewest and the most before one, over its cost
 WALLS_PER_STEP = (10, 10)  # it meets at most so many, and one more for every so many coefficients
@@ -120,6 +142,9 @@ PAIR_COST = (15, 4)  # of scoring one product alone, and more for each residual,
 WATCHED_COLUMNS = 30  # with fewer, small alphas cost less than pausing to look at the validation error does
 ALPHAS_PER_LOOK = (17, 6)  # in general, and where small alphas are dear
 DEAR_PRODUCTS = 500  # columns
-REBUILT_LOOKS = (0.5, 0.25)  # the shares of the grid before the first look and between others, if folds are rebuilt
+REBUILT_LOOKS = (
+    0.5,
+    0.25,
+)  # the shares of the grid before the first look and between others, if folds are rebuilt
 CONDENSED_ROWS_PER_COLUMN, CONDENSED_ROWS = 4, 2000  # past both, folds come from cross products
 KEPT_ENTRIES = 12_000_000  # of a design. A larger one is not kept in memory while the folds run

@@ -24,7 +24,11 @@ def levels_of(block: Floats) -> Levels | None:
     code = np.empty(len(probe), dtype=np.int64)
     code[order] = begins.cumsum() - 1
     values = block[:, order[begins]]
-    return Levels(code, values) if np.abs(values[:, code] - block).max() <= 1e-14 * np.abs(values).max() else None
+    return (
+        Levels(code, values)
+        if np.abs(values[:, code] - block).max() <= 1e-14 * np.abs(values).max()
+        else None
+    )
 
 
 def crossed(first: Levels, second: Levels) -> tuple[Levels, Floats | None]:

@@ -63,7 +63,11 @@ class DenseColumns(Columns):
         return coefs @ self.exact if len(blocks) == len(start) - 1 else super().combine(coefs, start, blocks)
 
     def project(self, vectors: Floats, start: Ints, blocks: Ints) -> Floats:
-        return vectors @ self.exact.T if len(blocks) == len(start) - 1 else super().project(vectors, start, blocks)
+        return (
+            vectors @ self.exact.T
+            if len(blocks) == len(start) - 1
+            else super().project(vectors, start, blocks)
+        )
 
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:

@@ -12,7 +12,6 @@ from .dense import Design
 from .scaling import centre
 
 
-
 class FormedColumns(Columns):
     """The first is the intercept's, if there is one. The others are then centred, to keep out of its way."""
 
@@ -23,7 +22,7 @@ class FormedColumns(Columns):
         self._ones = np.ones(self.n)
         factors = design.columns if design.has_intercept else np.vstack([self._ones, design.columns])
         first, self._single_factors = np.zeros(self.width, dtype=np.int64), factors.astype(np.float32)
-        tables = np.empty((0, 5), dtype=np.int64), np.empty((0, self.n), dtype=np.int32), np.empty(0)
+        tables: tuple = np.empty((0, 5), dtype=np.int64), np.empty((0, self.n), dtype=np.int32), np.empty(0)
         self._set(ImplicitColumns(factors, first, first, first + 1.0, first + 0.0, first, *tables))
         self._levels: dict[int, Levels | None] = {}
 
@@ -43,12 +42,15 @@ class FormedColumns(Columns):
         design, old, lift = self._design, self.exact, 1 - self._design.has_intercept
         widths = design.term_sizes(keys) // design.outputs
         wide = np.flatnonzero((widths >= tuning.TABLED_COLUMNS) & (keys >= design.n_variables))
-        tables = {at: table for at in wide.tolist() if (table := self._table(keys[[at]]))}
+        tables = {at: found for at in wide.tolist() if (found := self._table(keys[[at]]))}
         is_plain = np.ones(len(keys), dtype=bool)
         for at, (levels, _, _) in tables.items():
             widths[at], is_plain[at] = len(levels.values), False
         start, plain = starts_of(widths), is_plain.repeat(widths)
-        (left, right), (scale, shift, squares) = np.zeros((2, start[-1]), dtype=np.int64), np.zeros((3, start[-1]))
+        (left, right), (scale, shift, squares) = (
+            np.zeros((2, start[-1]), dtype=np.int64),
+            np.zeros((3, start[-1])),
+        )
         first, second = design.factors(keys[is_plain])
         left[plain], right[plain] = (second != MAIN) * (second + lift), first + lift
         scale[plain] = design.column_scales(keys[is_plain])
@@ -58,14 +60,20 @@ class FormedColumns(Columns):
         tabled, cell, values, offset = [old.tabled], [old.cell], [old.values], len(old.values)
         for at, ((code, table), factor, _) in tables.items():
             shift[start[at] : start[at + 1]], curvatures[at] = self._table_moments(code, table, factor)
-            tabled.append([[self.width + start[at], len(table) * (curvatures[at] > 0), table.shape[1], factor, offset]])
+            tabled.append(
+                [[self.width + start[at], len(table) * (curvatures[at] > 0), table.shape[1], factor, offset]]
+            )
             cell.append(code[None].astype(np.int32))
             values.append(table.ravel())
             offset += table.size
         left, right, scale, shift = map(np.concatenate, zip(old[1:5], (left, right, scale, shift)))
         order = np.flatnonzero(scale)
         order = order[(right // tuning.CACHED_FACTORS * len(old.factors) + left)[order].argsort()]
-        self._set(ImplicitColumns(old.factors, left, right, scale, shift, order, *map(np.concatenate, (tabled, cell, values))))
+        self._set(
+            ImplicitColumns(
+                old.factors, left, right, scale, shift, order, *map(np.concatenate, (tabled, cell, values))
+            )
+        )
         return widths, curvatures, {at: basis for at, (_, _, basis) in tables.items() if basis is not None}
 
     def _moments(self, left: Ints, right: Ints, scale: Floats) -> tuple[Floats, Floats]:
@@ -87,7 +95,9 @@ class FormedColumns(Columns):
             block = design.columns[design.start[j + 1] : design.start[j + 2]]
             self._levels[j] = levels_of(block) if len(block) > 1 else None
         first, second = (self._levels[j] for j in pair)
-        if first and second and np.ptp(design.mean_squares) == 0:  # else a ridge could tell the directions apart
+        if (
+            first and second and np.ptp(design.mean_squares) == 0
+        ):  # else a ridge could tell the directions apart
             levels, basis = crossed(first, second)
             return levels, 0, basis
         other = pair[bool(first)]

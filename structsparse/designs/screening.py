@@ -4,17 +4,17 @@ A term's score is the norm of its columns @ residual, which is minus the loss's 
 A screen takes several fits at once, with `residuals` of shape (fits, outputs, n).
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
 from .. import tuning
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, starts_of
 from ..errors import TooLargeError
 from ..kernels.products import find_large, pair_scores
 from ..penalties.layout import Layout, product_keys
-from ..arrays import starts_of
 
 MAX_CANDIDATES = 20_000_000
 
@@ -49,7 +49,8 @@ class Screen:
         """All main effects and the products that may enter: their keys, and their scores in each fit.
 
         A product must exceed the sum of its variables' `thresholds`, which are (fits, variables). Unless
-        `certain`, a quick look is enough, which may miss some. Later fits with very many candidates are left out.
+        `certain`, a quick look is enough, which may miss some. Later fits with very many candidates are left
+        out.
         """
         keys, scores = [self._variables], [main_scores[:, self._variables].T]
         for first, second, found in self._products(residuals, thresholds, certain):
@@ -80,9 +81,10 @@ class _Memory(NamedTuple):
 class ProductScreen(Screen):
     """The scores of all products are the entries of X' diag(residual) X, which is computed in tiles.
 
-    That is linear in the residual, and the residuals of neighbouring fits lie close to a few dimensions. So the
-    tiles of a few vectors rule out most products for all the fits, and only the others are scored. No tile is
-    kept: only the products that came near their thresholds, which serve for any residuals close to these.
+    That is linear in the residual, and the residuals of neighbouring fits lie close to a few dimensions. So
+    the tiles of a few vectors rule out most products for all the fits, and only the others are scored. No
+    tile is kept: only the products that came near their thresholds, which serve for any residuals close to
+    these.
 
     The `listed` products are scored one by one. `unit` is the root mean square of the largest column.
     """
@@ -115,9 +117,15 @@ class ProductScreen(Screen):
             return self._afresh(residuals, thresholds, residuals.reshape(-1, residuals.shape[2]), None)
         memory, sample = self._memory, self._sample(residuals)
         shares = (sample > 2 * thresholds.mean(axis=1)).mean(axis=0)
-        many = shares > max(tuning.CANDIDATE_GROWTH * shares[0], 2 * tuning.CANDIDATES_PER_VARIABLE / len(self._variables))
+        many = shares > max(
+            tuning.CANDIDATE_GROWTH * shares[0], 2 * tuning.CANDIDATES_PER_VARIABLE / len(self._variables)
+        )
         if many.any():
-            residuals, thresholds, sample = residuals[: many.argmax()], thresholds[: many.argmax()], sample[:, : many.argmax()]
+            residuals, thresholds, sample = (
+                residuals[: many.argmax()],
+                thresholds[: many.argmax()],
+                sample[:, : many.argmax()],
+            )
         if memory and (not certain or self._is_covered(memory, residuals, thresholds)):
             return self._above(memory.first, memory.second, residuals, thresholds)
         noise = np.sort(sample, axis=0)[-tuning.REMEMBERED_SAMPLES, :, None] / 2
@@ -128,12 +136,17 @@ class ProductScreen(Screen):
         return first[above], second[above], scores[above]
 
     def _scores(self, first: Ints, second: Ints, residuals: Floats) -> Floats:
-        scores, batch = np.empty((len(first), len(residuals))), int(tuning.WORK_PER_CALL / 4 / residuals.size) + 1
+        scores, batch = (
+            np.empty((len(first), len(residuals))),
+            int(tuning.WORK_PER_CALL / 4 / residuals.size) + 1,
+        )
         for at in range(0, len(first), batch):
             part = slice(at, at + batch)
             pair_scores(self._columns, self._start, first[part], second[part], residuals, scores[part])
-        for at in np.flatnonzero(self._sizes[first] * self._sizes[second] >= tuning.WIDE_PRODUCT):
-            narrow, wide = sorted((self._columns[self._start[j] : self._start[j + 1]] for j in (first[at], second[at])), key=len)
+        for at in np.flatnonzero(self._sizes[first] * self._sizes[second] >= tuning.WIDE_PRODUCT).tolist():
+            narrow, wide = sorted(
+                (self._columns[self._start[j] : self._start[j + 1]] for j in (first[at], second[at])), key=len
+            )
             entries = (narrow * residuals[:, :, None]).reshape(-1, wide.shape[1]) @ wide.T
             scores[at] = np.linalg.norm(entries.reshape(len(residuals), -1), axis=1)
         return scores
@@ -151,13 +164,18 @@ class ProductScreen(Screen):
         sizes, n = np.abs(rests).reshape(-1, rests.shape[2]), rests.shape[2]
         scale, step = sizes.max() or 1.0, tuning.CACHED_ENTRIES // n + 1
         singles = (sizes / scale + 1e-30).astype(np.float32)
-        parts = [singles @ np.square(self._singles[top : top + step]).T for top in range(0, len(self._singles), step)]
+        parts = [
+            singles @ np.square(self._singles[top : top + step]).T
+            for top in range(0, len(self._singles), step)
+        ]
         lengths = self._by_variable(np.hstack(parts).astype(float)).reshape(*rests.shape[:2], -1)
         return np.linalg.norm(lengths, axis=1) * (scale * self._unit**2 * (1 + _rounding(n)))
 
     def _is_covered(self, memory: _Memory, residuals: Floats, thresholds: Floats) -> bool:
         """Whether each residual is so near a mixture of the remembered ones that their list holds for it."""
-        known, wanted = (each.reshape(len(each), -1) / np.abs(residuals).max() for each in (memory.residuals, residuals))
+        known, wanted = (
+            each.reshape(len(each), -1) / np.abs(residuals).max() for each in (memory.residuals, residuals)
+        )
         basis, triangle = np.linalg.qr(known.T)
         shares = np.array([nnls(triangle, each, maxiter=1000)[0] for each in wanted @ basis])
         rests = residuals - np.tensordot(shares, memory.residuals, 1)
@@ -169,16 +187,22 @@ class ProductScreen(Screen):
         return self._scores(first, second, residuals) * (first != second)[:, None]
 
     def _basis(self, residuals: Floats, thresholds: Floats, sample: Floats) -> tuple[Floats, Floats]:
-        """A few vectors, and each residual's shares of them: as many as cost least, with the products left."""
+        """A few vectors, and each residual's shares of them: as many as make the screen cheapest."""
         fits, outputs, n = residuals.shape
         typical = np.maximum(2 * thresholds.mean(axis=1), 1e-300)
         scaled = (residuals / np.where(typical > 1e-300, typical, 1)[:, None, None]).reshape(-1, n)
         basis = np.linalg.svd(scaled, full_matrices=False)[2]
         shares, costs = residuals @ basis.T, []
-        size = float(np.vdot(self._singles[:64], self._singles[:64])) / self._singles[:64].size * self._sizes.mean()
+        size = (
+            float(np.vdot(self._singles[:64], self._singles[:64]))
+            / self._singles[:64].size
+            * self._sizes.mean()
+        )
         for rank in range(1, len(basis) + 1):
             rests = np.abs(residuals - shares[..., :rank] @ basis[:rank]).sum(axis=2)
-            left = (sample + np.linalg.norm(rests, axis=1) * size * self._unit**2 > typical).any(axis=1).mean()
+            left = (
+                (sample + np.linalg.norm(rests, axis=1) * size * self._unit**2 > typical).any(axis=1).mean()
+            )
             costs.append(rank + left * (tuning.PAIR_COST[0] + tuning.PAIR_COST[1] * fits * outputs))
         rank = 1 + int(np.argmin(costs))
         return basis[:rank], shares[..., :rank]
@@ -187,7 +211,9 @@ class ProductScreen(Screen):
         """The residuals are near shares @ basis. Without shares, they are the basis."""
         (fits, outputs, n), variables = residuals.shape, self._variables
         shares = np.eye(len(basis)).reshape(fits, outputs, -1) if shares is None else shares
-        slack = self._slack(np.abs(residuals - shares @ basis) + _rounding(n) * (np.abs(shares) @ np.abs(basis)))
+        slack = self._slack(
+            np.abs(residuals - shares @ basis) + _rounding(n) * (np.abs(shares) @ np.abs(basis))
+        )
         size, unit = np.abs(basis).max(), np.abs(residuals).max() * self._unit**2
         vectors, shares, roots, limits = (
             np.ascontiguousarray(each, dtype=np.float32)
@@ -205,10 +231,22 @@ class ProductScreen(Screen):
                 tiles = scaled @ self._singles[edges[left] : edges[right]].T
                 down, across = edges[top : bottom + 1] - edges[top], edges[left : right + 1] - edges[left]
                 marks = np.zeros((bottom - top, right - left), dtype=bool)
-                find_large(tiles.reshape(len(basis), down[-1], -1), shares, down, across, roots, limits, top, left, marks)
+                find_large(
+                    tiles.reshape(len(basis), down[-1], -1),
+                    shares,
+                    down,
+                    across,
+                    roots,
+                    limits,
+                    top,
+                    left,
+                    marks,
+                )
                 j, k = np.divmod(np.flatnonzero(marks), right - left)
                 upper = j + top < k + left
-                found.append(self._above(variables[j[upper] + top], variables[k[upper] + left], residuals, thresholds))
+                found.append(
+                    self._above(variables[j[upper] + top], variables[k[upper] + left], residuals, thresholds)
+                )
                 check_candidates(count := count + len(found[-1][0]))
         first, second, scores = map(np.concatenate, zip(*found))
         return first, second, scores
@@ -229,4 +267,4 @@ def _rounding(n: int) -> float:
 def _spans(edges: Ints, first: int, columns: int) -> list[tuple[int, int]]:
     """Runs of variables from the first on, each of about so many columns."""
     cuts = sorted({*edges.searchsorted(np.arange(edges[first], edges[-1], columns)).tolist(), len(edges) - 1})
-    return list(zip(cuts, cuts[1:]))
+    return list(pairwise(cuts))

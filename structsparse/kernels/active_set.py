@@ -23,7 +23,9 @@ def _backwards(factor: Floats, vector: Floats) -> None:
 
 
 @helper
-def _height(m: Manifold, wall: int, magnitudes: Floats, place: Ints, direction: Floats, step: Floats) -> float:
+def _height(
+    m: Manifold, wall: int, magnitudes: Floats, place: Ints, direction: Floats, step: Floats
+) -> float:
     """Above the wall, after the step, to first order."""
     total = 0.0
     for at in range(m.wall_start[wall], m.wall_start[wall + 1]):
@@ -37,7 +39,13 @@ def _height(m: Manifold, wall: int, magnitudes: Floats, place: Ints, direction: 
 
 @helper
 def _first_wall(
-    m: Manifold, magnitudes: Floats, place: Ints, direction: Floats, step: Floats, target: Floats, touched: Mask
+    m: Manifold,
+    magnitudes: Floats,
+    place: Ints,
+    direction: Floats,
+    step: Floats,
+    target: Floats,
+    touched: Mask,
 ) -> tuple[int, float]:
     """Between the step and the target, or -1, and the share of the way that leads to it."""
     nearest, share = -1, 1.0

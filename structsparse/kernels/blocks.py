@@ -37,7 +37,7 @@ class Blocks(NamedTuple):
 
 @helper
 def renew_bounds(h: Hessian, blocks: Blocks) -> None:
-    """Descent survives steps up to twice too long, so the bounds need not follow every change of the weights."""
+    """Descent survives steps up to twice too long, so the bounds need not follow every change."""
     risen, total, before = 0, 0.0, 0.0
     for i in range(0 if len(h.gram) else len(blocks.bounded)):
         risen += h.weights[i] > BOUND_RISE * blocks.bounded[i]
@@ -52,7 +52,9 @@ def _excess(h: Hessian, blocks: Blocks, g: int, alpha: float, score: Floats, sha
     """How far the score of a block at zero is above this share of what holds it there."""
     total = 0.0
     for i in range(h.start[g], h.start[g + 1]):
-        total += max(0.0, abs(score[i]) - share * alpha * blocks.l1[i]) ** 2 if len(blocks.l1) else score[i] ** 2
+        total += (
+            max(0.0, abs(score[i]) - share * alpha * blocks.l1[i]) ** 2 if len(blocks.l1) else score[i] ** 2
+        )
     return np.sqrt(total) - share * alpha * blocks.level[g]
 
 
@@ -64,19 +66,20 @@ def has_entrant(
     """Whether a block that the sweeps left out should leave zero."""
     found = False
     for g in h.members:
-        if norm(coef, h.start[g], h.start[g + 1]) == 0 and _excess(h, blocks, g, alpha, score, 1.0) > 2 * tolerance:
-            if faces is not None:
-                if faces.first[g] < faces.first[g + 1]:  # a bound may hold it, which the caller checks
-                    continue
-            found = True
+        if (
+            norm(coef, h.start[g], h.start[g + 1]) == 0
+            and _excess(h, blocks, g, alpha, score, 1.0) > 2 * tolerance
+        ):
+            # A bound may hold it, which the next exact check will tell.
+            found |= True if faces is None else faces.first[g] == faces.first[g + 1]
     return found
 
 
 @routine
 def _try(
-    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float, listed: Ints,
-    origin: Floats, score: Floats, proposal: Floats, afresh: bool, step: Floats, move: Singles, image: Singles,
-    norms: Floats, coef: Floats,
+    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float,
+    listed: Ints, origin: Floats, score: Floats, proposal: Floats, afresh: bool, step: Floats, move: Singles,
+    image: Singles, norms: Floats, coef: Floats,
 ) -> None:  # fmt: skip
     """Go to the `proposal` for the listed blocks, stopping each at its kink, if that lowers the objective.
 
@@ -125,8 +128,8 @@ def _try(
 
 @routine
 def sweep(
-    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float, origin: Floats,
-    score: Floats, tolerance: float, max_sweeps: int, newton_cost: float, coef: Floats,
+    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float,
+    origin: Floats, score: Floats, tolerance: float, max_sweeps: int, newton_cost: float, coef: Floats,
 ) -> tuple[int, bool]:  # fmt: skip
     """Update `coef` until no block moves by more than the tolerance, in units of the score.
 
@@ -153,7 +156,24 @@ def sweep(
             guessed |= coef[i] != origin[i]
             proposal[at], coef[i], at = coef[i], origin[i], at + 1
     if guessed:
-        _try(h, ridge, penalty, blocks, faces, alpha, listed, origin, score, proposal, guessed, target, move, image, norms, coef)
+        _try(
+            h,
+            ridge,
+            penalty,
+            blocks,
+            faces,
+            alpha,
+            listed,
+            origin,
+            score,
+            proposal,
+            guessed,
+            target,
+            move,
+            image,
+            norms,
+            coef,
+        )
     for done in range(1, max_sweeps + 1):
         worst, at, slot, support_changed = 0.0, 0, stored % ANDERSON_MEMORY, False
         clear(steps[slot])
@@ -186,7 +206,9 @@ def sweep(
             if not bounded:
                 norms[g] = shrink_block(target, diagonal, size, t, level, knee, concavity)
             elif faces is not None:
-                norms[g] = shrink_within(faces, g, target[:size], most, t, spline_slope(t, level, knee, concavity))
+                norms[g] = shrink_within(
+                    faces, g, target[:size], most, t, spline_slope(t, level, knee, concavity)
+                )
             support_changed |= (t == 0) != (norms[g] == 0)
             moved = 0.0
             for i in range(size):
@@ -223,5 +245,22 @@ def sweep(
             share = np.float32(mix[i])
             for k in range(n):
                 move[k] += share * (images[i, k] - image[k])
-        _try(h, ridge, penalty, blocks, faces, alpha, listed, origin, score, proposal, afresh, target, move, image, norms, coef)
+        _try(
+            h,
+            ridge,
+            penalty,
+            blocks,
+            faces,
+            alpha,
+            listed,
+            origin,
+            score,
+            proposal,
+            afresh,
+            target,
+            move,
+            image,
+            norms,
+            coef,
+        )
     return max_sweeps, False

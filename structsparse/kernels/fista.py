@@ -28,14 +28,19 @@ class Steps(NamedTuple):
 
 
 @helper
-def _clear_remnants(norms: Norms, state: DualState, magnitudes: Floats, least: float, rounding: float, coef: Floats) -> None:
+def _clear_remnants(
+    norms: Norms, state: DualState, magnitudes: Floats, least: float, rounding: float, coef: Floats
+) -> None:
     """Groups that can only vanish together approach zero, but never get there. Both limits are scores."""
     table = norms.table
     for t in range(len(magnitudes)):
         if magnitudes[t] < rounding * state.step[t]:
             clear(coef[norms.start[t] : norms.start[t + 1]])
     for g in range(len(table.weight)):
-        members, small = table.member[table.start[g] : table.start[g + 1]], table.weight[g] * state.group_level[g] > 0
+        members, small = (
+            table.member[table.start[g] : table.start[g + 1]],
+            table.weight[g] * state.group_level[g] > 0,
+        )
         for t in members:
             small &= magnitudes[t] < least * state.step[t]
         for t in members[: len(members) * small]:
@@ -49,7 +54,8 @@ def fista(
 ) -> tuple[int, bool]:  # fmt: skip
     """Update `coef` until a step is within the tolerance, in units of the score.
 
-    It starts as a guess, which gives way to the `origin` if that is better. A concave penalty is reweighted at every step. Returns the number of steps, and whether that was reached.
+    It starts as a guess, which gives way to the `origin` if that is better. A concave penalty is reweighted
+    at every step. Returns the number of steps, and whether that was reached.
     """
     start, state, metric = norms.start, steps.state, steps.metric
     width, terms = len(coef), len(metric)
@@ -120,6 +126,8 @@ def fista(
         if norms.concavity > 0:
             reweight(norms, state, after, alpha)
     block_lengths(coef, start, after)
-    _clear_remnants(norms, state, after, min(3 * tolerance, 1e-4 * alpha), min(tolerance, 1e-13 * alpha), coef)
+    _clear_remnants(
+        norms, state, after, min(3 * tolerance, 1e-4 * alpha), min(tolerance, 1e-13 * alpha), coef
+    )
     steps.lipschitz[0] = lipschitz
     return iteration, done

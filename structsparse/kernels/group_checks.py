@@ -1,7 +1,8 @@
 """The optimality and the working set of disjoint groups, under the penalty that `blocks` states.
 
-`level`, `is_working` and `score_norms` have an entry for each group. The last holds an upper bound on the norm
-of its score, less what any l1 levels and bounds balance. `working_set` lists the groups that may be non-zero.
+`level`, `is_working` and `score_norms` have an entry for each group. The last holds an upper bound on the
+norm of its score, less what any l1 levels and bounds balance. `working_set` lists the groups that may be
+non-zero.
 """
 
 from typing import Any
@@ -20,10 +21,11 @@ from .storage import project
 
 @kernel
 def stationarity(
-    start: Ints, working_set: Ints, level: Floats, l1: Floats, faces: Faces | None, knee: float, concavity: float,
-    alphas: Floats, coefs: Floats, scores: Floats, rounding: float, score_norms: Floats, figures: Floats,
+    start: Ints, working_set: Ints, level: Floats, l1: Floats, faces: Faces | None, knee: float,
+    concavity: float, alphas: Floats, coefs: Floats, scores: Floats, rounding: float, score_norms: Floats,
+    figures: Floats,
 ) -> None:  # fmt: skip
-    """The `figures` of a `Check` at each alpha. A residual is the distance from a score to its subdifferential."""
+    """The `figures` of a `Check` at each alpha. A residual is a score's distance from the subdifferential."""
     score = np.empty(coefs.shape[1])
     for row in range(len(alphas)):
         coef, alpha, worst, infeasibility, blocked = coefs[row], alphas[row], 0.0, 0.0, 0.0
@@ -34,7 +36,9 @@ def stationarity(
             assign(score[first:last], scores[row][first:])
             for i in range(first, last if len(l1) else 0):
                 held = alpha * l1[i]
-                score[i] -= min(max(score[i], -held), held) if coef[i] == 0 else held if coef[i] > 0 else -held
+                score[i] -= (
+                    min(max(score[i], -held), held) if coef[i] == 0 else held if coef[i] > 0 else -held
+                )
             if faces is not None:
                 blocked += remove_blocked(faces, g, coef[first:last], per_unit, score[first:last])
             score_norms[g], distance = norm(score, first, last), 0.0
@@ -45,21 +49,26 @@ def stationarity(
                 worst = distance if distance == distance else np.inf
             if lam > 0:
                 infeasibility = max(infeasibility, (score_norms[g] - rounding) / lam)
-        figures[WORST, row], figures[INFEASIBILITY, row], figures[BLOCKED, row] = worst, infeasibility, blocked
+        figures[WORST, row], figures[INFEASIBILITY, row], figures[BLOCKED, row] = (
+            worst,
+            infeasibility,
+            blocked,
+        )
 
 
 @kernel
 def screen(
-    columns: Any, shift: Floats, error: float, start: Ints, is_working: Mask, residual: Floats, last_residual: Floats,
-    weights: Floats, spectral_norms: Floats, level: Floats, l1: Floats, alpha: float, last_alpha: float,
-    exact_above: float, rounding: float, singles: Floats, score_norms: Floats,
+    columns: Any, shift: Floats, error: float, start: Ints, is_working: Mask, residual: Floats,
+    last_residual: Floats, weights: Floats, spectral_norms: Floats, level: Floats, l1: Floats, alpha: float,
+    last_alpha: float, exact_above: float, rounding: float, singles: Floats, score_norms: Floats,
 ) -> tuple[float, float]:  # fmt: skip
     """Update `score_norms` outside the working set. Returns their largest excess, and their infeasibility.
 
     The residual is a multiple of the last one plus a drift. A norm can have risen past that multiple only by
     the group's spectral norm times the drift, so it is computed only if that could take it past `exact_above`
     times its level. What is computed counts with the relative `error` of single precision. `start` counts
-    columns here, `shift` is what centres them, if anything, and `singles` has a row for each output's residual.
+    columns here, `shift` is what centres them, if anything, and `singles` has a row for each output's
+    residual.
     """
     outputs, length, overlap, before = len(singles), 0.0, 0.0, 0.0
     n, sums = len(residual) // outputs, np.zeros(outputs)
@@ -108,8 +117,7 @@ def retire(start: Ints, working_set: Ints, coef: Floats, is_free: Mask, is_worki
 
 
 @kernel
-def admit(
-    score_norms: Floats, level: Floats, share: float, is_working: Mask, working_set: Ints) -> int:
+def admit(score_norms: Floats, level: Floats, share: float, is_working: Mask, working_set: Ints) -> int:
     """Add the groups whose score is farthest above this share of their level, at most doubling the set.
 
     Lists the working set, and counts it.

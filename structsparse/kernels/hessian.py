@@ -61,11 +61,18 @@ def push(h: Hessian, g: int, step: Floats, image: Singles) -> None:
     if len(h.gram):
         dense.add_block(h.gram_singles, h.start[g], h.start[g + 1] - h.start[g], step, 1, None, image)
         return
-    first, size, n, outputs = h.column_start[g], h.column_start[g + 1] - h.column_start[g], h.length, h.outputs
+    first, size, n, outputs = (
+        h.column_start[g],
+        h.column_start[g + 1] - h.column_start[g],
+        h.length,
+        h.outputs,
+    )
     for k in range(outputs):
         add_block(h.columns, first, size, step[k:], outputs, None, image[k * n : (k + 1) * n])
     for k in range(len(h.shares)):
-        add_block(h.columns, first, size, step[k:], outputs, h.shares[k], image[outputs * n : (outputs + 1) * n])
+        add_block(
+            h.columns, first, size, step[k:], outputs, h.shares[k], image[outputs * n : (outputs + 1) * n]
+        )
     rank = h.low_rank.shape[1]
     for i in range(size * outputs * (rank > 0)):
         for r in range(rank):
@@ -79,7 +86,12 @@ def pull(h: Hessian, g: int, image: Singles, score: Floats) -> None:
         for i in range(h.start[g + 1] - h.start[g]):
             score[i] -= image[h.start[g] + i]
         return
-    first, size, n, outputs = h.column_start[g], h.column_start[g + 1] - h.column_start[g], h.length, h.outputs
+    first, size, n, outputs = (
+        h.column_start[g],
+        h.column_start[g + 1] - h.column_start[g],
+        h.length,
+        h.outputs,
+    )
     for k in range(outputs + len(h.shares)):
         own, part, sign = (k, k, -1.0) if k < outputs else (k - outputs, outputs, 1.0)
         weights, vector = h.weights[own * n : (own + 1) * n], image[part * n : (part + 1) * n]
@@ -178,7 +190,9 @@ def restrict(h: Hessian, ridge: Floats, original: Ints, entries: Ints, width: in
         for a in range(len(entries) * (rank > 0)):
             for b in range(a + 1):
                 for r in range(rank):
-                    out[a, b] += h.low_rank[entries[a], r] * h.low_rank[entries[b], r] * h.weights[h.length + r]
+                    out[a, b] += (
+                        h.low_rank[entries[a], r] * h.low_rank[entries[b], r] * h.weights[h.length + r]
+                    )
     for a in range(len(entries) * (len(ridge) > 0)):
         for b in range(a + 1):
             if original[entries[a]] == original[entries[b]]:

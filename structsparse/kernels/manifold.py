@@ -69,7 +69,9 @@ def _largest(table: NormTable, g: int, magnitudes: Floats, dual: Floats, m: Mani
 
 
 @helper
-def _main_or_sum(table: NormTable, g: int, magnitudes: Floats, dual: Floats, level: float, m: Manifold) -> None:
+def _main_or_sum(
+    table: NormTable, g: int, magnitudes: Floats, dual: Floats, level: float, m: Manifold
+) -> None:
     main, rest, share = 0.0, 0.0, 0.0
     for slot in range(table.start[g], table.start[g + 1]):
         entry = table.scale[slot] * magnitudes[table.member[slot]]
@@ -78,11 +80,15 @@ def _main_or_sum(table: NormTable, g: int, magnitudes: Floats, dual: Floats, lev
     held = 1e-9 < share < 1 - 1e-9 and min(main, rest) > 0.9 * max(main, rest)
     if not held:
         # On a tie that is coming apart, the dual knows which side will lead.
-        share = (1.0 if share > 0.5 else 0.0) if abs(main - rest) < 1e-9 * main else 1.0 if main > rest else 0.0
+        share = (
+            (1.0 if share > 0.5 else 0.0) if abs(main - rest) < 1e-9 * main else 1.0 if main > rest else 0.0
+        )
     for slot in range(table.start[g], table.start[g + 1]):
         m.partial[slot] = table.scale[slot] * (share if table.is_main[slot] else 1 - share)
         if main > 0 and rest > 0 and magnitudes[table.member[slot]] > 0:
-            _extend(m, table.member[slot], table.scale[slot] * (1 if table.is_main[slot] == (share > 0.5) else -1))
+            _extend(
+                m, table.member[slot], table.scale[slot] * (1 if table.is_main[slot] == (share > 0.5) else -1)
+            )
     if main > 0 and rest > 0:
         _close(m, HELD_TIE if held else TIE)
 
@@ -93,9 +99,10 @@ def manifold_at(norms: Norms, alpha: float, magnitudes: Floats, dual: Floats) ->
     table, q, knee, concavity = norms.table, norms.table.q, norms.knee, norms.concavity
     terms, slots, groups = len(magnitudes), len(table.member), len(table.weight)
     m = Manifold(
-        np.zeros(terms), np.zeros((2, terms)), np.zeros(slots), np.zeros((2, groups)), np.zeros(terms, np.bool_),
-        np.zeros(terms + slots + 2, np.int64), np.empty(terms + 2 * slots, np.int64), np.empty(terms + 2 * slots),
-        np.empty(terms + slots, np.int64), np.zeros(1, np.int64),
+        np.zeros(terms), np.zeros((2, terms)), np.zeros(slots), np.zeros((2, groups)),
+        np.zeros(terms, np.bool_), np.zeros(terms + slots + 2, np.int64),
+        np.empty(terms + 2 * slots, np.int64), np.empty(terms + 2 * slots), np.empty(terms + slots, np.int64),
+        np.zeros(1, np.int64),
     )  # fmt: skip
     for g in range(groups):
         length, lam = group_norm(table, g, magnitudes), alpha * norms.group_level[g]
@@ -123,7 +130,9 @@ def manifold_at(norms: Norms, alpha: float, magnitudes: Floats, dual: Floats) ->
         if magnitudes[t] > 0:
             own = table.l1[t] * spline_slope(magnitudes[t], alpha * norms.term_level[t], knee, concavity)
             m.slope[t] += own
-            m.curvature[1, t] = table.l1[t] * spline_bend(magnitudes[t], alpha * norms.term_level[t], knee, concavity)
+            m.curvature[1, t] = table.l1[t] * spline_bend(
+                magnitudes[t], alpha * norms.term_level[t], knee, concavity
+            )
             if own > 0 or (m.slope[t] > 0 and (m.is_tied[t] or q < 1.5)):  # so low a power is all but a kink
                 _extend(m, t, 1.0)
                 _close(m, VANISHING)

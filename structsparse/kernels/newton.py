@@ -23,7 +23,13 @@ _LEAST_WITHOUT_GRAM = 1e-8
 
 @routine
 def _add_penalty(
-    table: NormTable, m: Manifold, magnitudes: Floats, place: Ints, direction: Floats, concave: float, out: Floats
+    table: NormTable,
+    m: Manifold,
+    magnitudes: Floats,
+    place: Ints,
+    direction: Floats,
+    concave: float,
+    out: Floats,
 ) -> None:
     """Its Hessian in the coefficients, to the lower triangle."""
     for t in range(len(magnitudes)):
@@ -43,11 +49,15 @@ def _add_penalty(
                 count += 1
         for a in range(count):
             for b in range(a + 1):
-                out[max(listed[a], listed[b]), min(listed[a], listed[b])] += coupling * gradient[a] * gradient[b]
+                out[max(listed[a], listed[b]), min(listed[a], listed[b])] += (
+                    coupling * gradient[a] * gradient[b]
+                )
 
 
 @helper
-def _land(m: Manifold, magnitudes: Floats, place: Ints, direction: Floats, touched: Floats, step: Floats) -> None:
+def _land(
+    m: Manifold, magnitudes: Floats, place: Ints, direction: Floats, touched: Floats, step: Floats
+) -> None:
     """Turn the step into the new coefficients, exactly on the walls that it touches."""
     for t in range(len(magnitudes)):
         size = magnitudes[t]
@@ -69,11 +79,15 @@ def newton_step(
     h: Hessian, ridge: Floats, original: Ints, norms: Norms, alpha: float, dual: Floats, coef: Floats,
     score: Floats, new: Floats,
 ) -> bool:  # fmt: skip
-    """Write to `new` a point that lowers the model, whose `score` at `coef` is given. False if none is found."""
+    """Write to `new` a point that lowers the model, given its `score` at `coef`, or return False."""
     terms, size = len(norms.start) - 1, 0
     magnitudes, place, entries = np.empty(terms), np.zeros(terms + 1, np.int64), np.empty(len(coef), np.int64)
     block_lengths(coef, norms.start, magnitudes)
-    m, direction, downhill = manifold_at(norms, alpha, magnitudes, dual), np.empty(len(coef)), np.empty(len(coef))
+    m, direction, downhill = (
+        manifold_at(norms, alpha, magnitudes, dual),
+        np.empty(len(coef)),
+        np.empty(len(coef)),
+    )
     for t in range(terms):
         for i in range(norms.start[t], norms.start[t + 1] if magnitudes[t] > 0 else 0):
             entries[size], direction[size] = i, coef[i] / magnitudes[t]
@@ -84,7 +98,8 @@ def newton_step(
         return False
     smooth, factor = np.empty((size, size)), np.empty((size, size))
     restrict(h, ridge, original, entries[:size], len(coef), smooth)
-    # Where the true Hessian is not positive definite, that of the tangent penalty is, if need be with damping.
+    # Where the true Hessian is not positive definite, that of the tangent penalty is, if need be with
+    # damping.
     for attempt in range(norms.concavity == 0, 4):
         for a in range(size):
             assign(factor[a][: a + 1], smooth[a])

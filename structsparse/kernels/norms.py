@@ -55,12 +55,19 @@ def penalty_value(norms: Norms, alpha: float, coef: Floats) -> float:
     block_lengths(coef, norms.start, magnitudes)
     for g in range(len(table.weight)):
         level = alpha * norms.group_level[g]
-        total += table.weight[g] * spline_value(group_norm(table, g, magnitudes), level, norms.knee, norms.concavity)
+        total += table.weight[g] * spline_value(
+            group_norm(table, g, magnitudes), level, norms.knee, norms.concavity
+        )
     for t in range(len(magnitudes)):
         if magnitudes[t] != 0:
-            total += table.l1[t] * spline_value(magnitudes[t], alpha * norms.term_level[t], norms.knee, norms.concavity)
+            total += table.l1[t] * spline_value(
+                magnitudes[t], alpha * norms.term_level[t], norms.knee, norms.concavity
+            )
     for t in range(norms.limits.shape[1]):
-        if magnitudes[t] > 0 and not norms.limits[0, t] <= coef[norms.start[t]] * (1 - 1e-14) <= norms.limits[1, t]:
+        if (
+            magnitudes[t] > 0
+            and not norms.limits[0, t] <= coef[norms.start[t]] * (1 - 1e-14) <= norms.limits[1, t]
+        ):
             return np.inf
     return total
 

@@ -44,9 +44,10 @@ class DualState(NamedTuple):
         terms, slots, groups = len(table.l1), len(table.member), len(table.start) - 1
         widest, capped = int((table.start[1:] - table.start[:-1]).max(initial=0)), terms * is_bounded
         return cls(
-            np.zeros(groups), np.zeros(terms), np.zeros(terms), np.zeros(slots), np.zeros(slots), np.zeros(slots),
-            np.zeros(groups), np.zeros(terms), np.zeros(terms, dtype=bool), np.zeros(groups, dtype=np.int64),
-            np.zeros(capped) + np.inf, np.zeros(capped), np.zeros((4, 2 * widest)), np.zeros(widest, dtype=bool),
+            np.zeros(groups), np.zeros(terms), np.zeros(terms), np.zeros(slots), np.zeros(slots),
+            np.zeros(slots), np.zeros(groups), np.zeros(terms), np.zeros(terms, dtype=bool),
+            np.zeros(groups, dtype=np.int64), np.zeros(capped) + np.inf, np.zeros(capped),
+            np.zeros((4, 2 * widest)), np.zeros(widest, dtype=bool),
         )  # fmt: skip
 
 
@@ -251,7 +252,9 @@ def reweight(norms: Norms, state: DualState, magnitudes: Floats, alpha: float) -
         t = group_norm(norms.table, g, magnitudes) if concavity else 0.0
         state.group_level[g] = spline_slope(t, alpha * norms.group_level[g], knee, concavity)
     for term in range(len(magnitudes)):
-        state.term_level[term] = spline_slope(magnitudes[term], alpha * norms.term_level[term], knee, concavity)
+        state.term_level[term] = spline_slope(
+            magnitudes[term], alpha * norms.term_level[term], knee, concavity
+        )
 
 
 @helper

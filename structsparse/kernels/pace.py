@@ -8,7 +8,7 @@ from .jit import helper
 
 @helper
 def is_slow(passes: int, first: float, latest: float, tolerance: float, newton_cost: float) -> bool:
-    """Whether the residual falls too slowly to be done within the cost of a Newton step, counted in passes."""
+    """Whether the residual falls too slowly to be done in the passes that a Newton step costs."""
     least, most = PASSES_PER_NEWTON_STEP
     if passes < max(2, least * newton_cost):
         return False

@@ -12,12 +12,16 @@ from .linear import clear, dot
 
 
 @kernel
-def pair_scores(columns: Floats, start: Ints, first: Ints, second: Ints, residuals: Floats, out: Floats) -> None:
+def pair_scores(
+    columns: Floats, start: Ints, first: Ints, second: Ints, residuals: Floats, out: Floats
+) -> None:
     """out[pair, fit], for `residuals` of shape (fits, outputs, n). Wide products are left at 0."""
     product = np.empty(columns.shape[1])
     for pair in range(len(out)):
         clear(out[pair])
-        if (start[first[pair] + 1] - start[first[pair]]) * (start[second[pair] + 1] - start[second[pair]]) >= WIDE_PRODUCT:
+        if (start[first[pair] + 1] - start[first[pair]]) * (
+            start[second[pair] + 1] - start[second[pair]]
+        ) >= WIDE_PRODUCT:
             continue
         for a in range(start[first[pair]], start[first[pair] + 1]):
             for b in range(start[second[pair]], start[second[pair] + 1]):

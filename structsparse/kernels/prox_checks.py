@@ -1,4 +1,4 @@
-"""The optimality of a point under overlapping norms: the length of a proximal gradient step, over its size."""
+"""Optimality under overlapping norms: the length of a proximal gradient step, over its size."""
 
 import numpy as np
 
@@ -37,8 +37,8 @@ def _dual_norm_bound(norms: Norms, state: DualState, sizes: Floats, rounding: fl
 
 @kernel
 def prox_residuals(
-    norms: Norms, steps: Steps, alphas: Floats, coefs: Floats, scores: Floats, outside: Floats, targets: Floats,
-    rounding: float, most_sweeps: int, room: int, residuals: Floats, figures: Floats,
+    norms: Norms, steps: Steps, alphas: Floats, coefs: Floats, scores: Floats, outside: Floats,
+    targets: Floats, rounding: float, most_sweeps: int, room: int, residuals: Floats, figures: Floats,
 ) -> int:  # fmt: skip
     """At each alpha, every term's residual, and the `figures` of a `Check`.
 
@@ -58,7 +58,9 @@ def prox_residuals(
             if t < inside:
                 for i in range(start[t], start[t + 1]):
                     moved[i] = coef[i] + scores[row, i] / metric[t]
-            before[t] = norm(moved, start[t], start[t + 1]) if t < inside else outside[row, t - inside] / metric[t]
+            before[t] = (
+                norm(moved, start[t], start[t + 1]) if t < inside else outside[row, t - inside] / metric[t]
+            )
         set_caps(norms, state, moved)
         assign(state.dual, steps.duals[row])
         accuracy, worst = 0.03 * target, 0.0
@@ -74,7 +76,11 @@ def prox_residuals(
                 result[t] *= metric[t]
                 worst = max(worst, result[t]) if result[t] == result[t] else np.inf
             # Where groups are about to enter together, the prox is further off than its error suggests.
-            if worst <= target or error <= (1e-3 if worst > 1e3 * target else 1e-6) * worst or error <= 1e-4 * target:
+            if (
+                worst <= target
+                or error <= (1e-3 if worst > 1e3 * target else 1e-6) * worst
+                or error <= 1e-4 * target
+            ):
                 break
             accuracy = min(accuracy, 0.01 * error) if error <= accuracy else accuracy
         entering = 0

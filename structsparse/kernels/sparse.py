@@ -85,4 +85,6 @@ def project(columns: SparseColumns, start: Ints, blocks: Ints, vectors: Floats, 
         for g in blocks:
             for j in range(start[g], start[g + 1]):
                 out[k, j] = 0.0
-            add_block_dots(columns, start[g], start[g + 1] - start[g], None, vectors[k], 1.0, out[k][start[g] :], 1)
+            add_block_dots(
+                columns, start[g], start[g + 1] - start[g], None, vectors[k], 1.0, out[k][start[g] :], 1
+            )

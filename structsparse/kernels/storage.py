@@ -1,11 +1,11 @@
 """The four operations on columns, however they are stored. Numba picks the code by the type of `columns`.
 
-    combine(columns, start, blocks, coef, out)        out += coef @ columns, on the listed blocks
-    project(columns, start, blocks, vectors, out)     out = vectors @ columns.T, on the same
-    add_block(columns, first, size, steps, stride, weights, out)
-        out += weights * (steps[::stride] @ columns[first : first + size]); weights may be None
-    add_block_dots(columns, first, size, weights, vector, sign, out, stride)
-        out[::stride] += sign * columns[first : first + size] @ (weights * vector)
+combine(columns, start, blocks, coef, out)        out += coef @ columns, on the listed blocks
+project(columns, start, blocks, vectors, out)     out = vectors @ columns.T, on the same
+add_block(columns, first, size, steps, stride, weights, out)
+    out += weights * (steps[::stride] @ columns[first : first + size]); weights may be None
+add_block_dots(columns, first, size, weights, vector, sign, out, stride)
+    out[::stride] += sign * columns[first : first + size] @ (weights * vector)
 """
 
 from collections.abc import Callable
@@ -25,7 +25,9 @@ def _by_storage(name: str, allocates: bool) -> Callable[..., None]:
     def operation(*arguments: Any) -> None:
         raise NotImplementedError("Only compiled code can call this.")
 
-    @overload(operation, strict=False, jit_options={"_nrt": allocates, "forceinline": not allocates, **OPTIONS})
+    @overload(
+        operation, strict=False, jit_options={"_nrt": allocates, "forceinline": not allocates, **OPTIONS}
+    )
     def choose(*arguments: Any) -> Callable[..., None]:
         return getattr(_MODULES[getattr(arguments[0], "instance_class", types.Array)], name).py_func
 

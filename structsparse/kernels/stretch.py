@@ -40,9 +40,17 @@ def _costs(h: Hessian, norms: Norms, coef: Floats, proximal: bool) -> tuple[floa
     size = 0.0
     for i in range(len(coef)):
         size += coef[i] != 0
-    work = size * len(coef) if len(h.gram) else (size + (len(coef) if proximal else size)) * len(h.weights) / h.outputs
-    work += PASS_WORK[0] + PASS_WORK[1 + proximal] * (len(norms.table.member) + len(coef) if proximal else size)
-    newton = NEWTON_WORK[0] + size**2 * (NEWTON_WORK[1] + NEWTON_WORK[2] * size + (0 if len(h.gram) else h.length))
+    work = (
+        size * len(coef)
+        if len(h.gram)
+        else (size + (len(coef) if proximal else size)) * len(h.weights) / h.outputs
+    )
+    work += PASS_WORK[0] + PASS_WORK[1 + proximal] * (
+        len(norms.table.member) + len(coef) if proximal else size
+    )
+    newton = NEWTON_WORK[0] + size**2 * (
+        NEWTON_WORK[1] + NEWTON_WORK[2] * size + (0 if len(h.gram) else h.length)
+    )
     possible = size <= WIDEST_NEWTON_STEP and (len(h.gram) or (h.outputs == 1 and size * h.length < 5e7))
     return work, newton / work if possible else np.inf
 
@@ -100,11 +108,33 @@ def descend(
             allowed, spent = min(most_passes - passes[row], max(10, int(most_work / pass_work))), 0
             if blocks is not None:
                 spent, done = sweep(
-                    h, ridge, norms, blocks, faces, alpha, coef, score, tolerance, allowed, patience * newton_cost, new
+                    h,
+                    ridge,
+                    norms,
+                    blocks,
+                    faces,
+                    alpha,
+                    coef,
+                    score,
+                    tolerance,
+                    allowed,
+                    patience * newton_cost,
+                    new,
                 )
             if steps is not None:
                 spent, done = fista(
-                    h, ridge, original, norms, steps, alpha, coef, score, tolerance, allowed, patience * newton_cost, new
+                    h,
+                    ridge,
+                    original,
+                    norms,
+                    steps,
+                    alpha,
+                    coef,
+                    score,
+                    tolerance,
+                    allowed,
+                    patience * newton_cost,
+                    new,
                 )
             passes[row] += spent
             most_work -= spent * pass_work

@@ -46,7 +46,9 @@ class Condenser:
         if counts.max() > 1 or not 0 < len(left_out) <= _MOST_LEFT_OUT * len(counts):
             return None
         products = self.products - cross_products(
-            DenseColumns(design.columns.take(left_out, axis=1)), loss.y[None, left_out], loss.weights[left_out]
+            DenseColumns(design.columns.take(left_out, axis=1)),
+            loss.y[None, left_out],
+            loss.weights[left_out],
         )
         share = products[0, 0]  # of the weight
         if not share > _LEAST_SHARE:

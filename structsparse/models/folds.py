@@ -74,7 +74,9 @@ class CrossValidation:
         """Fit the folds only as exactly as the choice of alpha needs."""
         settings = self._task.spec.settings
         if self._threads and not settings.refit:  # a refit turns on which terms are exactly zero
-            settings = settings._replace(tol=max(settings.tol, min(_FOLD_SLACK * settings.tol, _LOOSEST_FOLD_TOL)))
+            settings = settings._replace(
+                tol=max(settings.tol, min(_FOLD_SLACK * settings.tol, _LOOSEST_FOLD_TOL))
+            )
             self._task = self._task._replace(spec=replace(self._task.spec, settings=settings))
 
     def batch_size(self, done: int, crowded: bool) -> int | None:
@@ -84,7 +86,11 @@ class CrossValidation:
             return dear // (1 + crowded)
         if self._n_columns < tuning.WATCHED_COLUMNS or self._task.condenser:
             return None
-        return usual if self._task.stays_warm else max(usual, int(self._task.n_fits * tuning.REBUILT_LOOKS[done > 0]))
+        return (
+            usual
+            if self._task.stays_warm
+            else max(usual, int(self._task.n_fits * tuning.REBUILT_LOOKS[done > 0]))
+        )
 
     def advance(self, alphas: Floats, rule: StopRule, progress: Any) -> None:
         """The path on all rows, until the rule ends it, and the folds as far as that."""
@@ -97,13 +103,20 @@ class CrossValidation:
                 whole.suspend()
 
         # Past max_terms, alphas may be far dearer than any before.
-        beside, count = self._threads and not self._waits and shares_memory(self._n_jobs), len(whole.state.fits)
+        beside, count = (
+            self._threads and not self._waits and shares_memory(self._n_jobs),
+            len(whole.state.fits),
+        )
         if not beside:
             lead(Signal())
             alphas = alphas[: len(whole.state.fits) - count] if self._waits or not self._threads else alphas
         tasks = [lead] * beside + [partial(_advance, self._task, alphas, fold) for fold in self.folds]
         done = partial(progress.update, len(alphas) * len(self.folds) // len(tasks))
-        folds = run_all(operator.call, tasks, self._n_jobs, self._threads, done)[beside:] if len(alphas) else self.folds
+        folds = (
+            run_all(operator.call, tasks, self._n_jobs, self._threads, done)[beside:]
+            if len(alphas)
+            else self.folds
+        )
         count = len(whole.state.fits)
         self.folds = [fold._replace(errors=fold.errors[:count]) for fold in folds]
         for fold in self.folds:

@@ -9,9 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
-from .. import tuning
 from ..arrays import Floats
-from ..solvers.choice import solver_name
 from ..solvers.path import End, Fit, Settings, StopRule, fit_at
 from . import criteria
 from .folds import CrossValidation

@@ -25,7 +25,9 @@ def resolved_top(alpha_max: float, unit: float, rounding: float) -> tuple[float,
     return (alpha_max, unit) if unit > 1e4 * rounding else (0.0, 1e15 * rounding or 1.0)
 
 
-def duality_gap(loss: Loss, eta: Floats, infeasibility: Any, penalty: Any, ridge: Any, alignment: Any, size: Any) -> Any:
+def duality_gap(
+    loss: Loss, eta: Floats, infeasibility: Any, penalty: Any, ridge: Any, alignment: Any, size: Any
+) -> Any:
     """For a penalty that is a norm, at the dual point that is the residual shrunk until it is feasible.
 
     `infeasibility` is the dual norm of the score over alpha, and `alignment` is score @ coef. `penalty` and

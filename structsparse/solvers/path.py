@@ -71,7 +71,9 @@ class PathState:
         while len(self.fits) - done < len(alphas) and not self.end:
             previous = self.fits[-1].penalised if self.fits else None
             try:
-                solutions = _solutions(solver, self.settings, alphas[len(self.fits) - done :], previous, False)
+                solutions = _solutions(
+                    solver, self.settings, alphas[len(self.fits) - done :], previous, False
+                )
             except TooLargeError:
                 if not self.fits:
                     raise
@@ -97,14 +99,18 @@ def fit_at(solver: Solver, settings: Settings, alpha: float, previous: Solution 
     return _with_refit(solver, settings, solution)
 
 
-def _solutions(solver: Solver, settings: Settings, alphas: Floats, previous: Solution | None, tight: bool) -> list[Solution]:
-    """At the first alphas. Without a previous solution, or with a fixed number of steps, LLA starts from the convex fit."""
+def _solutions(
+    solver: Solver, settings: Settings, alphas: Floats, previous: Solution | None, tight: bool
+) -> list[Solution]:
+    """At the first few alphas. With no previous one, or a fixed number of steps, LLA starts afresh."""
     convex, steps, alpha = solver.problem.convex, settings.lla_steps, alphas.item(0)
     if previous is not None and (steps is None or convex):
         return follow(solver, previous, alphas, tight)
     if convex:
         return [solver.solve(alpha, ORIGIN, tight)]
-    return [fixed_point(solver, alpha, tight=tight) if steps is None else fixed_steps(solver, alpha, steps, tight)]
+    return [
+        fixed_point(solver, alpha, tight=tight) if steps is None else fixed_steps(solver, alpha, steps, tight)
+    ]
 
 
 def _with_refit(solver: Solver, settings: Settings, solution: Solution) -> Fit:

@@ -46,7 +46,9 @@ class BlockDescent(Method):
         self._uses_gram = tuning.gram_pays(self.width, design.n_rows, n_fits, self.loss.quadratic, 0)
         small = self.width * design.n_rows <= tuning.COMPLETE_ENTRIES and not len(self.columns.shift)
         self.is_complete = self._uses_gram or small
-        self._spectral_norms = np.sqrt(np.maximum.reduceat(np.append(mean_squares, 0), start[:-1])) * (self.sizes > 0)
+        self._spectral_norms = np.sqrt(np.maximum.reduceat(np.append(mean_squares, 0), start[:-1])) * (
+            self.sizes > 0
+        )
         self._always = (self.weights == 0) | self.is_complete
         self.is_working = self._always.copy()
         # Upper bounds on the norms of the groups' scores, at this residual and alpha.
@@ -56,7 +58,10 @@ class BlockDescent(Method):
         columns_length = self.columns.length
         self._prepare_curvature()
         self.cross_products, self._norms = self._products, self.stated()
-        self._bound, self._bounded = np.zeros(self.width), np.zeros(outputs * columns_length, dtype=np.float32)
+        self._bound, self._bounded = (
+            np.zeros(self.width),
+            np.zeros(outputs * columns_length, dtype=np.float32),
+        )
 
     @staticmethod
     def accepts(problem: Problem) -> bool:
@@ -71,7 +76,9 @@ class BlockDescent(Method):
     def longest_stretch(self) -> int:
         if not self.is_complete:
             return 1
-        return tuning.LONGEST_STRETCH if self.uses_gram or self.loss.quadratic else tuning.STRETCH_WITHOUT_GRAM
+        return (
+            tuning.LONGEST_STRETCH if self.uses_gram or self.loss.quadratic else tuning.STRETCH_WITHOUT_GRAM
+        )
 
     # What differs where a block is not one term
 
@@ -81,15 +88,23 @@ class BlockDescent(Method):
         return design.start, np.r_[0.0, self.problem.structure.separable_weights], design.mean_squares
 
     def stated(self) -> Norms:
-        table = NormTable(np.zeros(1, dtype=np.int64), _NO_INTS, _NOTHING, _NO_INTS > 0, 2.0, _NOTHING, np.ones(len(self.sizes)))
+        table = NormTable(
+            np.zeros(1, dtype=np.int64),
+            _NO_INTS,
+            _NOTHING,
+            _NO_INTS > 0,
+            2.0,
+            _NOTHING,
+            np.ones(len(self.sizes)),
+        )
         return Norms(self.start, table, _NOTHING, self.weights, *self.spline, np.empty((2, 0)))
 
     def top(self, score: Floats) -> tuple[float, float]:
         """As `dual_norm`, from the null fit's score. It also sets `score_norms`."""
         everything, figures = np.arange(len(self.sizes)), np.empty((3, 1))
         group_checks.stationarity(
-            self.start, everything, self.weights, self.l1, self._faces, *LINEAR, np.zeros(1), np.zeros_like(score),
-            score, 0.0, self.score_norms, figures,
+            self.start, everything, self.weights, self.l1, self._faces, *LINEAR, np.zeros(1),
+            np.zeros_like(score), score, 0.0, self.score_norms, figures,
         )  # fmt: skip
         return self.problem.separable_top(self.score_norms[1:])
 
@@ -97,7 +112,9 @@ class BlockDescent(Method):
         coef = np.zeros(self.width)
         coef[: self.first] = point.intercept
         if len(point.terms):
-            coef[spans(self.problem.design.start[point.terms + 1] * self.outputs, point.sizes)[1]] = point.coef
+            coef[spans(self.problem.design.start[point.terms + 1] * self.outputs, point.sizes)[1]] = (
+                point.coef
+            )
             self.is_working |= block_norms(coef, self.sizes) > 0
             self.admit(self.weights, np.inf)
         return coef
@@ -105,8 +122,14 @@ class BlockDescent(Method):
     def points(self, coefs: Floats) -> list[Point]:
         blocks, norms = self.members[1:], np.empty((len(coefs), len(self.sizes)))
         norms_by_block(coefs, self.start, norms)
-        values = coefs[:, self.first :] if self.is_complete else coefs[:, spans(self.start[blocks], self.sizes[blocks])[1]]
-        return split_points(blocks - 1, self.sizes[blocks], values, norms[:, blocks] > 0, self.intercepts(coefs))
+        values = (
+            coefs[:, self.first :]
+            if self.is_complete
+            else coefs[:, spans(self.start[blocks], self.sizes[blocks])[1]]
+        )
+        return split_points(
+            blocks - 1, self.sizes[blocks], values, norms[:, blocks] > 0, self.intercepts(coefs)
+        )
 
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
         slopes = goal.spline.derivative(block_norms(coef, self.sizes), goal.alphas[0] * self.levels(goal))
@@ -127,7 +150,9 @@ class BlockDescent(Method):
             return Goal(alphas, self.spline)
         shape, levels, norms = self.problem.shape, alphas[0] * self.weights, np.zeros(len(self.weights))
         norms[anchor.terms + 1], penalised = block_norms(anchor.coef, anchor.sizes), levels > 0
-        levels[penalised] = (shape.spline or shape).derivative(norms[penalised], levels[penalised]) / alphas[0]
+        levels[penalised] = (shape.spline or shape).derivative(norms[penalised], levels[penalised]) / alphas[
+            0
+        ]
         self.is_working[anchor.terms + 1] = True
         self.admit(levels, np.inf)
         return Goal(alphas, LINEAR, levels)
@@ -137,34 +162,44 @@ class BlockDescent(Method):
         return self.weights if goal.tangent is None else goal.tangent
 
     def norms(self, goal: Goal) -> Norms:
-        return self._norms if goal.tangent is None else self._norms._replace(term_level=goal.tangent, knee=0.0, concavity=0.0)
+        return (
+            self._norms
+            if goal.tangent is None
+            else self._norms._replace(term_level=goal.tangent, knee=0.0, concavity=0.0)
+        )
 
     def penalties(self, coefs: Floats, goal: Goal) -> Floats:
         values = super().penalties(coefs, goal)
         if self._faces:
-            values += [0 if is_feasible(self._faces, self.start, self.members, coef) else np.inf for coef in coefs]
+            values += [
+                0 if is_feasible(self._faces, self.start, self.members, coef) else np.inf for coef in coefs
+            ]
         return values
 
     def check(self, at: Iterate, goal: Goal, targets: Floats) -> Check:
         figures = np.empty((3, len(targets)))
         group_checks.stationarity(
-            self.start, self.members, self.levels(goal), self.l1, self._faces, *goal.spline, goal.alphas, at.coefs,
-            at.scores, self.rounding, self.score_norms, figures,
+            self.start, self.members, self.levels(goal), self.l1, self._faces, *goal.spline, goal.alphas,
+            at.coefs, at.scores, self.rounding, self.score_norms, figures,
         )  # fmt: skip
         return Check(*figures)
 
-    def expand(self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool) -> tuple[Check, bool]:
+    def expand(
+        self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool
+    ) -> tuple[Check, bool]:
         columns, alpha, size = self.columns, goal.alphas.item(), len(self.members)
         worst, infeasibility = group_checks.screen(
             columns.singles, columns.shift, columns.error, self.start // self.outputs, self.is_working,
-            at.residuals[0], self._screened, self.loss.weights, self._spectral_norms, self.levels(goal), self.l1,
-            alpha, self.screened_alpha, self._exact_above, self.rounding,
+            at.residuals[0], self._screened, self.loss.weights, self._spectral_norms, self.levels(goal),
+            self.l1, alpha, self.screened_alpha, self._exact_above, self.rounding,
             np.zeros((self.outputs, columns.length), dtype=np.float32), self.score_norms,
         )  # fmt: skip
         self._screened, self.screened_alpha = at.residuals[0], alpha or np.inf
         if worst > targets[0]:
             self.admit(alpha * self.levels(goal), 1.0)
-        check = Check(np.maximum(inside.worst, worst), np.maximum(inside.infeasibility, infeasibility), inside.blocked)
+        check = Check(
+            np.maximum(inside.worst, worst), np.maximum(inside.infeasibility, infeasibility), inside.blocked
+        )
         return check, len(self.members) > size
 
     def dual_norm(self, at: Iterate) -> tuple[float, float]:
@@ -196,4 +231,8 @@ class BlockDescent(Method):
         else:
             bound, bounded = self._bound, self._bounded
             bounded *= attempt <= tuning.BOUND_ROUNDS
-        return (Blocks(self.levels(goal), self.l1, self._mean_squares, cap, bound, bounded), self._faces, None), budget
+        return (
+            Blocks(self.levels(goal), self.l1, self._mean_squares, cap, bound, bounded),
+            self._faces,
+            None,
+        ), budget

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats
 from ...designs.columns import Columns, DenseColumns
 from ...losses import Loss
 

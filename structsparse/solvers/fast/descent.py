@@ -27,11 +27,20 @@ def restated(method: Method, at: Iterate, goal: Goal) -> Iterate:
     return _completed(method, padded(at.coefs, method.width), at.etas, at.losses, at.residuals, goal)
 
 
-def _completed(method: Method, coefs: Floats, etas: Floats, losses: Floats, residuals: Floats, goal: Goal) -> Iterate:
+def _completed(
+    method: Method, coefs: Floats, etas: Floats, losses: Floats, residuals: Floats, goal: Goal
+) -> Iterate:
     scores = method.scores(residuals)
     if method.ridges.size:
         scores -= method.ridge_gradients(coefs, goal.alphas)
-    return Iterate(coefs, etas, losses, losses + method.penalties(coefs, goal) + ridges(method, coefs, goal), residuals, scores)
+    return Iterate(
+        coefs,
+        etas,
+        losses,
+        losses + method.penalties(coefs, goal) + ridges(method, coefs, goal),
+        residuals,
+        scores,
+    )
 
 
 def ridges(method: Method, coefs: Floats, goal: Goal) -> Floats | float:
@@ -66,14 +75,14 @@ class Descent:
         count = len(coefs)
         if not method.is_complete:  # the working set would have to grow far, and a path may well end before
             crowded = np.count_nonzero(coefs, axis=1) > 2 * np.count_nonzero(at.coefs) + tuning.FIRST_TERMS
-            count = crowded.argmax() + 1 if crowded.any() else count
+            count = int(crowded.argmax()) + 1 if crowded.any() else count
         goal = goal.rows(slice(count))
         self.at, self.rounds = evaluate(method, coefs[:count], goal), 1
         unmoved = at.losses + method.penalties(at.coefs, goal) + ridges(method, at.coefs, goal)
         worse = ~(self.at.objectives <= unmoved + self.rounding)
         if worse[0]:
             self.at = restated(method, at, goal.rows(slice(1)))
-        self.cut(max(1, worse.argmax()) if worse.any() else count)
+        self.cut(max(1, int(worse.argmax())) if worse.any() else count)
 
     def confirm_order(self) -> int:
         """How many alphas have the local minimum that lies downhill from the one before.
@@ -92,7 +101,12 @@ class Descent:
         """Keep only the first alphas."""
         if count < len(self.targets):
             rows, self.was_cut = slice(count), True
-            self.at, self.goal, self.targets, self.passes = self.at.rows(rows), self.goal.rows(rows), self.targets[rows], self.passes[rows]
+            self.at, self.goal, self.targets, self.passes = (
+                self.at.rows(rows),
+                self.goal.rows(rows),
+                self.targets[rows],
+                self.passes[rows],
+            )
 
     def converge(self, screen: bool = True) -> Check:
         """Until the residuals are within their targets, or progress ends."""
@@ -106,8 +120,12 @@ class Descent:
             if excess < 0.9 * best:
                 best, idle = excess, 0
             exhausted = self.passes.max() >= self.max_iter or idle > tuning.PATIENCE
-            if len(pending) > 1 and excess > 1 and (exhausted or idle > 1 or self.rounds > first_round + tuning.STRETCH_ROUNDS[2]):
-                self.cut(max(1, pending.argmax()))
+            if (
+                len(pending) > 1
+                and excess > 1
+                and (exhausted or idle > 1 or self.rounds > first_round + tuning.STRETCH_ROUNDS[2])
+            ):
+                self.cut(max(1, int(pending.argmax())))
                 idle, best = 0, np.inf
                 continue
             settled, rough = excess <= 1 or exhausted, tuning.ROUGH * self.goal.alphas
@@ -133,20 +151,41 @@ class Descent:
                     return whole
                 else:
                     check, pending = whole, whole.worst > self.targets
-            if idle or (excess < 3 and self.rounds > first_round):  # the method's own measure has been too hopeful
+            if idle or (
+                excess < 3 and self.rounds > first_round
+            ):  # the method's own measure has been too hopeful
                 margin = min(margin, tuning.INNER_MARGIN * max(excess, 1) / (1 + idle) ** 2)
-            forcing = tuning.FORCING_QUADRATIC if method.loss.quadratic else tuning.FORCING[method.uses_gram and len(pending) > 1]
+            forcing = (
+                tuning.FORCING_QUADRATIC
+                if method.loss.quadratic
+                else tuning.FORCING[method.uses_gram and len(pending) > 1]
+            )
             tolerances = np.maximum(margin * self.targets, forcing * check.worst)
-            tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * rough[: len(pending)]) if peeking and not idle else tolerances
+            tolerances = (
+                np.maximum(tolerances, tuning.INNER_MARGIN * rough[: len(pending)])
+                if peeking and not idle
+                else tolerances
+            )
             budget = self.max_iter - int(self.passes.max())
-            coefs, passes = method.descend(self.at, self.goal, damping, tolerances * pending, budget, self.rounds)
-            new, self.passes, self.rounds = evaluate(method, coefs, self.goal), self.passes + passes, self.rounds + 1
+            coefs, passes = method.descend(
+                self.at, self.goal, damping, tolerances * pending, budget, self.rounds
+            )
+            new, self.passes, self.rounds = (
+                evaluate(method, coefs, self.goal),
+                self.passes + passes,
+                self.rounds + 1,
+            )
             gains = self.at.objectives - new.objectives
             idle += not (gains > self.rounding).any()
-            worse = ~(gains >= -np.maximum(self.rounding, self.targets * np.abs(coefs).max(axis=1, initial=0)))
+            worse = ~(
+                gains >= -np.maximum(self.rounding, self.targets * np.abs(coefs).max(axis=1, initial=0))
+            )
             if not worse[0]:
-                self.at, damping = new, damping / tuning.DAMPING_FACTOR if damping > tuning.LEAST_DAMPING else 0.0
-                self.cut(worse.argmax() or len(worse))
+                self.at, damping = (
+                    new,
+                    damping / tuning.DAMPING_FACTOR if damping > tuning.LEAST_DAMPING else 0.0,
+                )
+                self.cut(int(worse.argmax()) or len(worse))
             elif len(worse) > 1:
                 self.cut(1)
             else:

@@ -1,4 +1,4 @@
-"""The loss's Hessian as the kernels apply it: through the columns, or a Gram matrix that is seldom renewed."""
+"""The loss's Hessian as the kernels apply it: through the columns, or through a Gram matrix."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -26,12 +26,16 @@ class _Snapshot:
 
 
 class Curvature:
-    """It only steers, so it may be stale or in single precision. `gram` is that of least squares, if known."""
+    """It only steers, so it may be stale or rounded. `gram` is that of least squares, if known."""
 
     def __init__(self, columns: Columns, loss: Loss, outputs: int, gram: Floats | None = None) -> None:
         self._columns, self._loss, self._outputs = columns, loss, outputs
-        self._latest = _Snapshot(loss.weights, None, 0.0, _NO_GRAM if gram is None else self._for_each_output(gram))
-        self._near: _Snapshot | None = None  # that with which the present stretch began, if it is not the latest
+        self._latest = _Snapshot(
+            loss.weights, None, 0.0, _NO_GRAM if gram is None else self._for_each_output(gram)
+        )
+        self._near: _Snapshot | None = (
+            None  # that with which the present stretch began, if it is not the latest
+        )
         self._row_weights: Floats | None = None  # of each alpha of the stretch, where each has its own
         self._hessian: Hessian | None = None
         self._wasted = 0.0
@@ -41,14 +45,28 @@ class Curvature:
     def mean(self) -> float:
         return float(self._latest.weights.sum()) / self._outputs
 
-    def at(self, etas: Floats, pending: Ints, damping: float, start: Ints, members: Ints, by_gram: bool, attempt: int) -> Hessian:
+    def at(
+        self,
+        etas: Floats,
+        pending: Ints,
+        damping: float,
+        start: Ints,
+        members: Ints,
+        by_gram: bool,
+        attempt: int,
+    ) -> Hessian:
         """For the `pending` rows of a stretch that has had so many rounds. At first, `etas` is its origin."""
         if attempt == 0 or damping:
             self._hessian, self._near, self._latest.row = None if self._near else self._hessian, None, -1
         if not self._loss.quadratic:
             self._follow(etas, pending, damping, by_gram, attempt)
         elif damping != (old := self._latest).damping:
-            self._latest = _Snapshot(self._loss.weights * (1 + damping), None, damping, old.gram * (1 + damping) / (1 + old.damping))
+            self._latest = _Snapshot(
+                self._loss.weights * (1 + damping),
+                None,
+                damping,
+                old.gram * (1 + damping) / (1 + old.damping),
+            )
             self._hessian, self.cap = None, 1 + damping
         last = self._hessian
         if last and last.start is start and (last.members is members or not last.low_rank.size):
@@ -58,11 +76,38 @@ class Curvature:
             gram = self._gram(self._latest, start[-1], attempt)
             if self._near:
                 ends, gram = np.array([self._gram(self._near, start[-1], attempt), gram]), np.empty_like(gram)
-            parts = gram, aligned_singles(self._latest.gram), columns.placeholder, outputs, 0, _NO_SINGLES.ravel(), _NO_SINGLES, _NO_GRAM
+            parts = (
+                gram,
+                aligned_singles(self._latest.gram),
+                columns.placeholder,
+                outputs,
+                0,
+                _NO_SINGLES.ravel(),
+                _NO_SINGLES,
+                _NO_GRAM,
+            )
         else:
-            parts = _NO_GRAM, _NO_SINGLES, columns.singles, outputs, columns.length, *self._through_columns(start // outputs, members)
-        rows = _NO_SINGLES if self._row_weights is None else aligned_singles(self._row_weights, columns.length)
-        self._hessian = Hessian(*parts, start, start // outputs, members, ends, self._near.row if self._near else -1, self._latest.row, rows)
+            parts = (
+                _NO_GRAM,
+                _NO_SINGLES,
+                columns.singles,
+                outputs,
+                columns.length,
+                *self._through_columns(start // outputs, members),
+            )
+        rows = (
+            _NO_SINGLES if self._row_weights is None else aligned_singles(self._row_weights, columns.length)
+        )
+        self._hessian = Hessian(
+            *parts,
+            start,
+            start // outputs,
+            members,
+            ends,
+            self._near.row if self._near else -1,
+            self._latest.row,
+            rows,
+        )
         return self._hessian
 
     def _follow(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
@@ -85,13 +130,23 @@ class Curvature:
             round_work, gram_work = tuning.round_and_gram_work(len(pending), len(old.gram), self._columns.n)
             change = np.abs(weights - old.weights).sum() / old.weights.sum()
             wasteful, useless = tuning.STALE_GRAM_CHANGE
-            self._wasted += round_work * (1 if attempt > tuning.STALE_GRAM_ROUNDS else min(1, change / wasteful))
+            self._wasted += round_work * (
+                1 if attempt > tuning.STALE_GRAM_ROUNDS else min(1, change / wasteful)
+            )
             if self._wasted < gram_work and change < useless:
                 return
         near = (self._near or old) if at_end else None
-        if near and attempt > tuning.STALE_GRAM_ROUNDS and near.row < pending[0] < row:  # close in from this end too
+        if (
+            near and attempt > tuning.STALE_GRAM_ROUNDS and near.row < pending[0] < row
+        ):  # close in from this end too
             first = loss.curvature(etas[pending[0]])
-            near = _Snapshot(loss.weights * (first + 1e-12 * (first @ loss.weights)), loss.coupling(etas[pending[0]]), damping, _NO_GRAM, int(pending[0]))
+            near = _Snapshot(
+                loss.weights * (first + 1e-12 * (first @ loss.weights)),
+                loss.coupling(etas[pending[0]]),
+                damping,
+                _NO_GRAM,
+                int(pending[0]),
+            )
         self._near = near if near and near.row < row else None
         self._latest = _Snapshot(weights, loss.coupling(etas[row]), damping, _NO_GRAM, row)
         self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
@@ -133,7 +188,10 @@ class Curvature:
         rows[:outputs, : columns.n], shares = weights, _NO_SINGLES
         if self._loss.couples_outputs:
             shares = np.zeros((outputs, columns.length), dtype=np.float32)
-            shares[:, : columns.n], rows[outputs, : columns.n] = weights / weights.sum(axis=0), -weights.sum(axis=0)
+            shares[:, : columns.n], rows[outputs, : columns.n] = (
+                weights / weights.sum(axis=0),
+                -weights.sum(axis=0),
+            )
         parts, signs = [np.empty((0, columns.width * outputs))], []
         if self._latest.coupling is not None:
             parts.append(columns.project(self._latest.coupling, start, members))
@@ -141,7 +199,11 @@ class Curvature:
         for vectors, sign in self._centring(start, members) if len(columns.shift) else ():
             parts.append(vectors)
             signs += [sign] * len(vectors)
-        return np.concatenate([rows.ravel(), np.float32(signs)]), shares, np.ascontiguousarray(np.concatenate(parts).T)
+        return (
+            np.concatenate([rows.ravel(), np.array(signs, dtype=np.float32)]),
+            shares,
+            np.ascontiguousarray(np.concatenate(parts).T),
+        )
 
     def _centring(self, start: Ints, members: Ints) -> list[tuple[Floats, float]]:
         """The form that the columns' `shift` adds, as squares with their signs.
@@ -151,9 +213,14 @@ class Curvature:
         """
         columns, outputs = self._columns, self._outputs
         weights = self._latest.weights.reshape(outputs, -1)
-        ones = np.eye(outputs)[:, :, None] - self._loss.couples_outputs * (weights / weights.sum(axis=0))[:, None]
+        ones = (
+            np.eye(outputs)[:, :, None]
+            - self._loss.couples_outputs * (weights / weights.sum(axis=0))[:, None]
+        )
         images = (ones * weights).reshape(outputs**2, -1)
-        products = columns.project(images, start, members).reshape(outputs, outputs, -1).mT.reshape(outputs, -1)
+        products = (
+            columns.project(images, start, members).reshape(outputs, outputs, -1).mT.reshape(outputs, -1)
+        )
         sizes, axes = np.linalg.eigh(images.sum(axis=1).reshape(outputs, outputs))
         roots, axes = np.sqrt(sizes[sizes > 1e-12 * sizes[-1], None]), axes.T[sizes > 1e-12 * sizes[-1]]
         products = axes @ products / roots

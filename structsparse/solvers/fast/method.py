@@ -13,7 +13,6 @@ from ... import tuning
 from ...arrays import Floats, Ints
 from ...designs.columns import Columns
 from ...kernels import stretch
-from ...kernels.hessian import Hessian
 from ...kernels.norms import Norms, penalty_values
 from ...penalties.shape import Spline
 from ..problem import Problem
@@ -23,7 +22,7 @@ from .hessian import Curvature
 
 
 class Goal(NamedTuple):
-    """The penalty that is being minimised at each alpha: the problem's own, or at one alpha a tangent of it."""
+    """The penalty that is being minimised: the problem's own at each alpha, or a tangent at one."""
 
     alphas: Floats
     spline: Spline  # LINEAR for a tangent
@@ -47,7 +46,9 @@ class Iterate(NamedTuple):
 
 class Check(NamedTuple):
     worst: Floats  # an upper bound on the stationarity residuals
-    infeasibility: Floats  # and on the score's dual norm over alpha, less its rounding error. For a convex goal
+    infeasibility: (
+        Floats  # and on the score's dual norm over alpha, less its rounding error. For a convex goal
+    )
     blocked: Floats  # coef @ the part of the score that bounds balance
 
     def rows(self, chosen: slice) -> "Check":
@@ -64,8 +65,9 @@ class Trail(NamedTuple):
 class Method(ABC):
     """It owns the working set, the terms that may be non-zero, and minimises quadratic models on it.
 
-    Any call may add terms, whose entries then follow the others. So coefficients from before are brought up to
-    date by padding them with zeros to `width`. The columns are those of the working set's `members` at least.
+    Any call may add terms, whose entries then follow the others. So coefficients from before are brought up
+    to date by padding them with zeros to `width`. The columns are those of the working set's `members` at
+    least.
     """
 
     keeps_symmetry: ClassVar[bool]
@@ -127,8 +129,12 @@ class Method(ABC):
     def points(self, coefs: Floats) -> list[Point]: ...
 
     def predictors(self, coefs: Floats) -> Floats:
-        by_output = coefs.reshape(len(coefs), self.columns.width, self.outputs).mT.reshape(len(coefs) * self.outputs, -1)
-        etas = self.columns.combine(by_output, self.start // self.outputs, self.members).reshape(len(coefs), -1)
+        by_output = coefs.reshape(len(coefs), self.columns.width, self.outputs).mT.reshape(
+            len(coefs) * self.outputs, -1
+        )
+        etas = self.columns.combine(by_output, self.start // self.outputs, self.members).reshape(
+            len(coefs), -1
+        )
         etas += self.loss.offset
         return etas
 
@@ -136,7 +142,9 @@ class Method(ABC):
         """The working set's columns @ residuals."""
         vectors, members = residuals.reshape(-1, self.columns.n), self.members if members is None else members
         scores = self.columns.project(vectors, self.start // self.outputs, members)
-        return np.ascontiguousarray(scores.reshape(len(residuals), self.outputs, self.columns.width).mT).reshape(len(residuals), -1)
+        return np.ascontiguousarray(
+            scores.reshape(len(residuals), self.outputs, self.columns.width).mT
+        ).reshape(len(residuals), -1)
 
     def ridge_gradients(self, coefs: Floats, alphas: Floats) -> Floats:
         return (self.ridges[0] + alphas[:, None] * self.ridges[1]) * coefs
@@ -168,7 +176,9 @@ class Method(ABC):
         """Of the working set, exact enough to be compared with the targets."""
 
     @abstractmethod
-    def expand(self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool) -> tuple[Check, bool]:
+    def expand(
+        self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool
+    ) -> tuple[Check, bool]:
         """Screen the other terms too, and admit the worst of those above the targets. Says whether any was.
 
         Unless `certain`, the screen may miss some. The check may cover only the first alphas.
@@ -181,7 +191,7 @@ class Method(ABC):
     # Descent
 
     def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> bool:
-        """From the solution at the last alpha, guess the next working set. Says whether `at` must be restated."""
+        """Guess the next working set from the last solution. Says whether `at` must be restated."""
         return False
 
     def continuation(self, start: float, end: float, solve: Callable[[float], tuple[Iterate, Goal]]) -> None:
@@ -193,18 +203,31 @@ class Method(ABC):
         """The `blocks`, `faces` and `steps` of the kernel, and how many passes it may take."""
 
     def descend(
-        self, at: Iterate, goal: Goal, damping: float, tolerances: Floats, budget: int, attempt: int, trail: Trail | None = None
+        self,
+        at: Iterate,
+        goal: Goal,
+        damping: float,
+        tolerances: Floats,
+        budget: int,
+        attempt: int,
+        trail: Trail | None = None,
     ) -> tuple[Floats, Ints]:
-        """Minimise the quadratic model at each row whose tolerance is not 0. Returns the rows and their passes.
+        """Minimise the quadratic model at each row whose tolerance is not 0. Gives the rows and passes.
 
-        All rows share one Hessian. With a `trail`, `at` is its last solution and has the only model, on which
+        With a `trail`, `at` is its last solution and has the only model, on which
         the alphas are solved in turn, as far as work allows. `attempt` counts the rounds so far.
         """
         count, width, pending = len(goal.alphas), self.width, tolerances.nonzero()[0]
-        hessian = self.curvature.at(at.etas, pending, damping, self.start, self.members, self.uses_gram, attempt)
+        hessian = self.curvature.at(
+            at.etas, pending, damping, self.start, self.members, self.uses_gram, attempt
+        )
         arguments, budget = self.first_order(at, goal, attempt, budget)
         coefs, passes = np.empty((count, width)), np.zeros(count, dtype=np.int64)
-        coefs[: len(at.coefs)], nodes, before = at.coefs, np.empty(3 * bool(trail)), np.zeros((2, width * bool(trail)))
+        coefs[: len(at.coefs)], nodes, before = (
+            at.coefs,
+            np.empty(3 * bool(trail)),
+            np.zeros((2, width * bool(trail))),
+        )
         if trail:
             nodes[:], nodes[-len(trail.alphas) :] = trail.alphas[0], trail.alphas
             for row, coef in zip(before[::-1], trail.coefs[-2::-1]):
@@ -217,12 +240,21 @@ class Method(ABC):
 
 
 def padded(coefs: Floats, width: int) -> Floats:
-    return coefs if coefs.shape[1] == width else np.hstack([coefs, np.zeros((len(coefs), width - coefs.shape[1]))])
+    return (
+        coefs
+        if coefs.shape[1] == width
+        else np.hstack([coefs, np.zeros((len(coefs), width - coefs.shape[1]))])
+    )
 
 
-def split_points(terms: Ints, sizes: Ints, values: Floats, selected: np.ndarray, intercepts: Floats) -> list[Point]:
-    """From each row's `values` of these terms, whether each is `selected`, and its intercept for each output."""
-    entries, levels = selected.repeat(sizes, axis=1), intercepts[:, 0].tolist() if intercepts.shape[1] == 1 else intercepts
+def split_points(
+    terms: Ints, sizes: Ints, values: Floats, selected: np.ndarray, intercepts: Floats
+) -> list[Point]:
+    """From each row's `values` of these terms, which are `selected`, and its outputs' intercepts."""
+    entries, levels = (
+        selected.repeat(sizes, axis=1),
+        intercepts[:, 0].tolist() if intercepts.shape[1] == 1 else intercepts,
+    )
     return [
         Point(terms[chosen], sizes[chosen], own[kept], level)
         for chosen, own, kept, level in zip(selected, values, entries, levels)

@@ -33,7 +33,10 @@ class Prox:
         if problem.bounds and (intervals := problem.bounds.intervals) is not None:
             self._limits = np.full((2, len(keys)), [[-np.inf], [np.inf]])
             self._limits[:, 1:][:, layout.is_main] = intervals[:, layout.first[layout.is_main]]
-        self._state, self._duals = DualState.on(table, self._limits.size > 0), np.zeros((1, len(table.member)))
+        self._state, self._duals = (
+            DualState.on(table, self._limits.size > 0),
+            np.zeros((1, len(table.member))),
+        )
         self._ones = np.ones(len(table.weight)), np.ones(len(keys))
 
     def inherit(self, other: "Prox", positions: Ints, rows: int) -> None:
@@ -58,15 +61,17 @@ class Prox:
             self._duals = np.vstack([self._duals, self._duals[[-1] * (rows - len(self._duals))]])
         return Steps(self._state, self._duals, metric, lipschitz)
 
-    def residuals(self, at: Iterate, goal: Goal, outside: Floats, targets: Floats, rounding: float, room: int = 0) -> tuple[Floats, Check]:
-        """Each term's stationarity residual at each alpha, given the scores of those `outside` the working set.
+    def residuals(
+        self, at: Iterate, goal: Goal, outside: Floats, targets: Floats, rounding: float, room: int = 0
+    ) -> tuple[Floats, Check]:
+        """Each term's residual at each alpha, given the scores of those `outside` the working set.
 
         The alphas end before one at which more than `room` of those would enter.
         """
         residuals, figures = np.empty((len(targets), len(self.keys))), np.empty((3, len(targets)))
         rows = prox_residuals(
-            self.norms(goal), self.steps(len(targets), self.metric, targets), goal.alphas, at.coefs, at.scores,
-            outside, targets, rounding, self._affordable_sweeps, room, residuals, figures,
+            self.norms(goal), self.steps(len(targets), self.metric, targets), goal.alphas, at.coefs,
+            at.scores, outside, targets, rounding, self._affordable_sweeps, room, residuals, figures,
         )  # fmt: skip
         return residuals[:rows], Check(*figures[:, :rows])
 
@@ -79,7 +84,9 @@ class Prox:
         """The penalty's, at the goal's one alpha: for each slot, and for each term's own l1 norm."""
         norms, table, alpha = self.norms(goal), self.table, goal.alphas.item()
         groups = table.weight * goal.spline.derivative(table.norms(magnitudes), alpha * norms.group_level)
-        return groups.repeat(np.diff(table.start)), table.l1 * goal.spline.derivative(magnitudes, alpha * norms.term_level)
+        return groups.repeat(np.diff(table.start)), table.l1 * goal.spline.derivative(
+            magnitudes, alpha * norms.term_level
+        )
 
     def stiffened(self, goal: Goal, magnitudes: Floats, shares: Floats) -> Floats:
         """A metric that is larger on the terms of small groups, where a smooth norm bends sharply.
@@ -92,7 +99,9 @@ class Prox:
         # A norm does not bend along a term that makes up all of it.
         curvatures = self.slopes(goal, magnitudes)[0] / norms * (1 - magnitudes[table.member] / norms)
         stiffness = np.bincount(table.member, curvatures, len(self.keys))
-        load = float(shares @ (self.metric / np.maximum(stiffness, self.metric)))  # columns per row, not stiff
+        load = float(
+            shares @ (self.metric / np.maximum(stiffness, self.metric))
+        )  # columns per row, not stiff
         least, per_load = tuning.STIFF_FACTORS
         return np.clip(max(least, per_load * load) * stiffness, self.metric, 2 * shares.sum() * self.metric)
 
@@ -105,13 +114,17 @@ class Prox:
         if self._limits.size:  # near zero, only the limits that are zero count
             rises = np.append(score, 0.0)[self._start[:-1]] > 0
             state.cap[:] = np.where(np.where(rises, self._limits[1], -self._limits[0]) > 0, np.inf, 0)
-        norms = norms * (table.l1 + np.bincount(table.member, table.weight.repeat(np.diff(table.start)), len(norms)) > 0)
+        norms = norms * (
+            table.l1 + np.bincount(table.member, table.weight.repeat(np.diff(table.start)), len(norms)) > 0
+        )
         state.step[:] = 1 / self.metric
         while True:
             # Just below the last value, so that the prox is not lost in its own error.
             state.group_level[:] = state.term_level[:] = alpha * (1 - 1e-7)
             direction = norms / self.metric
-            shrink(table, state, direction, 1e-13 * alpha, min(tuning.PROX_SWEEPS[-1], self._affordable_sweeps))
+            shrink(
+                table, state, direction, 1e-13 * alpha, min(tuning.PROX_SWEEPS[-1], self._affordable_sweeps)
+            )
             ratio = float(norms @ direction / table.value(direction)) if direction.any() else 0.0
             if not ratio > alpha * (1 + 1e-14):
                 return alpha

@@ -35,7 +35,9 @@ class ProximalGradient(Method):
         # The screen knows no signs, so a bounded term is in the working set from the start, like a free one.
         intervals = problem.bounds.intervals if problem.bounds else None
         always = design.free if intervals is None else design.free | np.isfinite(intervals).any(axis=0)
-        few = tuning.all_terms_pay(design.n_columns * design.outputs, design.n_rows, n_fits, self.loss.quadratic)
+        few = tuning.all_terms_pay(
+            design.n_columns * design.outputs, design.n_rows, n_fits, self.loss.quadratic
+        )
         self._store.append(design.all_terms() if few else np.flatnonzero(always & (design.sizes > 0)))
         self._follow_store()
         self._prepare_curvature()
@@ -43,7 +45,9 @@ class ProximalGradient(Method):
 
     @staticmethod
     def accepts(problem: Problem) -> bool:
-        return problem.structure.has_table and (problem.bounds is None or problem.bounds.intervals is not None)
+        return problem.structure.has_table and (
+            problem.bounds is None or problem.bounds.intervals is not None
+        )
 
     @property
     def uses_gram(self) -> bool:
@@ -52,7 +56,9 @@ class ProximalGradient(Method):
 
     @property
     def _is_stiff(self) -> bool:
-        wide = self.width > max(tuning.STIFF_COLUMNS_PER_ROW * self.problem.design.n_rows, tuning.STIFF_COLUMNS)
+        wide = self.width > max(
+            tuning.STIFF_COLUMNS_PER_ROW * self.problem.design.n_rows, tuning.STIFF_COLUMNS
+        )
         return wide and 1 < self._prox.table.q < np.inf
 
     @property
@@ -63,7 +69,11 @@ class ProximalGradient(Method):
     def longest_stretch(self) -> int:
         if self.is_complete:
             return tuning.LONGEST_STRETCH
-        return 1 if self._is_stiff else min(tuning.SCREENED_STRETCH, 1 + tuning.SCREENED_SCORES // (1 + len(self._candidates)))
+        return (
+            1
+            if self._is_stiff
+            else min(tuning.SCREENED_STRETCH, 1 + tuning.SCREENED_SCORES // (1 + len(self._candidates)))
+        )
 
     # The working set
 
@@ -74,8 +84,16 @@ class ProximalGradient(Method):
 
     def _follow_store(self) -> None:
         store = self._store
-        self.start, self.members, self.is_complete = store.start, np.arange(len(store.keys)), store.is_complete
-        self.ridges, self.original, self._prox = store.ridges, store.original, self._prox_on(store.keys, store.curvatures)
+        self.start, self.members, self.is_complete = (
+            store.start,
+            np.arange(len(store.keys)),
+            store.is_complete,
+        )
+        self.ridges, self.original, self._prox = (
+            store.ridges,
+            store.original,
+            self._prox_on(store.keys, store.curvatures),
+        )
 
     def _admit(self, keys: Ints, donor: Prox | None = None, rows: int = 1) -> bool:
         donor = donor or self._prox
@@ -87,14 +105,14 @@ class ProximalGradient(Method):
 
     @property
     def _room(self) -> int:
-        """At most enough terms to double the working set: hundreds can look promising at once, and few stay."""
+        """Enough to double the working set: hundreds can look promising at once, and few stay."""
         return max(tuning.FIRST_TERMS, len(self._store.keys))
 
     def _admit_strongest(self, candidates: Prox, residuals: Floats, least: Floats) -> bool:
         """Those that enter at an earlier alpha come first."""
         size = len(self._store.keys)
         entering = residuals[:, size:] > least[:, None]
-        chosen, room = entering.any(axis=0).nonzero()[0], self._room
+        chosen, room = np.flatnonzero(entering.any(axis=0)), self._room
         if len(chosen) > room:
             row = entering[:, chosen].argmax(axis=0)
             chosen = chosen[np.lexsort((-residuals[row, size + chosen], row))[:room]]
@@ -119,7 +137,11 @@ class ProximalGradient(Method):
     # The penalty
 
     def goal(self, alphas: Floats, anchor: Point | None) -> Goal:
-        return Goal(alphas, self._spline) if anchor is None else Goal(alphas, LINEAR, self._magnitudes(self.lay_out(anchor)))
+        return (
+            Goal(alphas, self._spline)
+            if anchor is None
+            else Goal(alphas, LINEAR, self._magnitudes(self.lay_out(anchor)))
+        )
 
     def norms(self, goal: Goal) -> Norms:
         return self._prox.norms(goal)
@@ -134,7 +156,9 @@ class ProximalGradient(Method):
     def check(self, at: Iterate, goal: Goal, targets: Floats) -> Check:
         return self._prox.residuals(at, goal, np.empty((len(targets), 0)), targets, self.rounding)[1]
 
-    def expand(self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool) -> tuple[Check, bool]:
+    def expand(
+        self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool
+    ) -> tuple[Check, bool]:
         candidates, scores = self._find_candidates(at.residuals, goal.alphas, targets, certain)
         rows = slice(len(scores))
         if candidates is self._prox:
@@ -154,11 +178,18 @@ class ProximalGradient(Method):
         while grew:
             at = at._replace(coefs=padded(at.coefs, self.width), scores=self.scores(at.residuals))
             alpha = self._prox.dual_norm(at.scores[0], self._magnitudes(at.scores[0]), alpha)
-            goal = Goal(np.array([max(alpha, 1e3 * self.rounding) / self._slope_at_zero]), LINEAR, np.zeros(0))
-            grew = not self.is_complete and self.expand(at, goal, 1e-10 * goal.alphas, Check(*np.zeros((3, 1))), True)[1]
+            goal = Goal(
+                np.array([max(alpha, 1e3 * self.rounding) / self._slope_at_zero]), LINEAR, np.zeros(0)
+            )
+            grew = (
+                not self.is_complete
+                and self.expand(at, goal, 1e-10 * goal.alphas, Check(*np.zeros((3, 1))), True)[1]
+            )
         return alpha, alpha
 
-    def _find_candidates(self, residuals: Floats, alphas: Floats, targets: Floats, certain: bool) -> tuple[Prox, Floats]:
+    def _find_candidates(
+        self, residuals: Floats, alphas: Floats, targets: Floats, certain: bool
+    ) -> tuple[Prox, Floats]:
         """The working set, followed by the terms whose score is large enough to matter, and their scores.
 
         Only a product whose score exceeds its own l1 weight can enter.

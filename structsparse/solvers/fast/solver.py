@@ -43,9 +43,18 @@ class FastSolver:
     def __init__(self, problem: Problem, tol: float, max_iter: int, n_fits: int = 1) -> None:
         kind = method_for(problem)
         assert kind is not None
-        self.problem, self.tol, self.max_iter, self.keeps_symmetry = problem, tol, max_iter, kind.keeps_symmetry
+        self.problem, self.tol, self.max_iter, self.keeps_symmetry = (
+            problem,
+            tol,
+            max_iter,
+            kind.keeps_symmetry,
+        )
         self.method = method = kind(problem, n_fits)
-        self.cross_products, self._convex, self._eta_unit = method.cross_products, problem.convex, problem.unit
+        self.cross_products, self._convex, self._eta_unit = (
+            method.cross_products,
+            problem.convex,
+            problem.unit,
+        )
         self._finite: set[int] = set()  # terms that are known not to separate the data
         whole = method.loss.quadratic and method.is_complete
         self._stretch = tuning.LONGEST_STRETCH if whole else tuning.FIRST_STRETCH
@@ -55,7 +64,9 @@ class FastSolver:
         self._value_rounding = 1e-14 * abs(at.losses.item())
         top, self._kkt_unit = resolved_top(*method.dual_norm(at), method.rounding / 10)
         self.alpha_max = top / slope_at_zero(problem.shape)
-        self.null = Solution(point, np.inf, Certificate(separating is None, 0.0, 0.0), at.losses.item(), 0, separating)
+        self.null = Solution(
+            point, np.inf, Certificate(separating is None, 0.0, 0.0), at.losses.item(), 0, separating
+        )
         self._warm = _Warm(self.null, at, Trail(np.empty(0), []))
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
@@ -70,11 +81,17 @@ class FastSolver:
         if self.problem.shape.spline is None:
             return [fixed_point(self, alpha, previous.point, tight)]
         _, at, trail = self._warm
-        is_tied = self.keeps_symmetry and not (self._convex or self.problem.bounds) and _has_ties(previous.point)
+        is_tied = (
+            self.keeps_symmetry and not (self._convex or self.problem.bounds) and _has_ties(previous.point)
+        )
         near = method.is_complete or alpha >= tuning.CONTINUATION_RATIO * min(previous.alpha, self.alpha_max)
         if is_tied or not (near and alpha < previous.alpha < np.inf):
             return [self._afar(alpha, None, tight, _JITTER * is_tied)]
-        alphas = alphas[: min(self._stretch, method.longest_stretch, 1 + tuning.STRETCH_ENTRIES // len(method.loss.weights))]
+        alphas = alphas[
+            : min(
+                self._stretch, method.longest_stretch, 1 + tuning.STRETCH_ENTRIES // len(method.loss.weights)
+            )
+        ]
         if not method.is_complete:
             alphas = alphas[: max(1, np.count_nonzero(alphas > tuning.SCREENED_FALL * previous.alpha))]
         goal = method.goal(alphas, None)
@@ -100,7 +117,9 @@ class FastSolver:
             # Outside the working set a residual is an upper bound, which admitting the term makes exact.
             if grew and check.worst[0] > 1e-3 * self._kkt_unit:
                 descent.at, grew = restated(method, descent.at, goal), False
-        return self._keep(descent, check, self._gaps(descent, check) if self._convex else np.full(1, np.nan), None)[0]
+        return self._keep(
+            descent, check, self._gaps(descent, check) if self._convex else np.full(1, np.nan), None
+        )[0]
 
     # Starting points
 
@@ -131,14 +150,19 @@ class FastSolver:
 
     def _descent(self, at: Iterate, goal: Goal, tight: bool) -> Descent:
         # Far down the path tol * alpha_max would be a large share of alpha itself.
-        targets = np.minimum(self.tol * self._kkt_unit, np.where(goal.alphas, min(1e4 * self.tol, 1e-2) * goal.alphas, np.inf))
+        targets = np.minimum(
+            self.tol * self._kkt_unit, np.where(goal.alphas, min(1e4 * self.tol, 1e-2) * goal.alphas, np.inf)
+        )
         if tight and self.tol <= 1e-6:  # a looser tol asks for speed
             targets *= 1e-3 if self.method.loss.quadratic else 1e-4  # a likelihood can be very flat
-        targets, passes = np.maximum(targets, self.method.rounding or 1e-300), np.zeros(len(targets), dtype=np.int64)
+        targets, passes = (
+            np.maximum(targets, self.method.rounding or 1e-300),
+            np.zeros(len(targets), dtype=np.int64),
+        )
         return Descent(self.method, at, goal, targets, self.max_iter, self._value_rounding, passes)
 
     def _adapt(self, count: int, descent: Descent) -> None:
-        """A longer stretch shares more work, but its one Hessian suits the ends less, and takes more rounds."""
+        """A longer stretch shares more work, but starts further off, and takes more rounds."""
         spare = min(tuning.SPARE_ROUNDS, tuning.SMALL_STRETCH // descent.at.etas.size)
         easy, hard, _ = tuning.STRETCH_ROUNDS
         if descent.was_cut:
@@ -159,7 +183,11 @@ class FastSolver:
             if len(check.worst) > 1 and not (self._convex or self.method.loss.quadratic):
                 descent.cut(count := descent.confirm_order())
                 check = check.rows(slice(count))
-            gaps = np.full(len(check.worst), np.nan) if descent.goal.spline.concavity else self._gaps(descent, check)
+            gaps = (
+                np.full(len(check.worst), np.nan)
+                if descent.goal.spline.concavity
+                else self._gaps(descent, check)
+            )
             loose = is_large(gaps, self.tol) & (rounding < check.worst) & (check.worst <= descent.targets)
             if not loose.any():
                 return self._keep(descent, check, gaps, trail)
@@ -167,7 +195,10 @@ class FastSolver:
 
     def _gaps(self, descent: Descent, check: Check) -> Floats:
         at = descent.at
-        ridge, alignment = ridges(self.method, at.coefs, descent.goal), np.vecdot(at.scores, at.coefs) - check.blocked
+        ridge, alignment = (
+            ridges(self.method, at.coefs, descent.goal),
+            np.vecdot(at.scores, at.coefs) - check.blocked,
+        )
         penalty, size = at.objectives - at.losses - ridge, objective_size(at.objectives, self._eta_unit)
         return duality_gap(self.method.loss, at.etas, check.infeasibility, penalty, ridge, alignment, size)
 
@@ -178,7 +209,11 @@ class FastSolver:
         rows = zip(self.method.points(at.coefs), *(each.tolist() for each in figures))
         for row, (point, alpha, kkt, gap, loss, passes) in enumerate(rows):
             separating = self._separating(at, goal, row) if may_diverge else None
-            solutions.append(Solution(point, alpha, certify(kkt, gap, self.tol, separating is None), loss, passes, separating))
+            solutions.append(
+                Solution(
+                    point, alpha, certify(kkt, gap, self.tol, separating is None), loss, passes, separating
+                )
+            )
             if separating is not None:
                 break
         alphas, coefs = goal.alphas[: row + 1], list(at.coefs[: row + 1][-3:])
@@ -188,7 +223,9 @@ class FastSolver:
         return solutions
 
     def _separating(self, at: Iterate, goal: Goal, row: int) -> Ints | None:
-        if not (self.problem.may_diverge(goal.alphas[row]) and has_perfect_rows(self.method.loss, at.etas[row])):
+        if not (
+            self.problem.may_diverge(goal.alphas[row]) and has_perfect_rows(self.method.loss, at.etas[row])
+        ):
             return None
         unshrunk = self.method.unshrunk(at.coefs[row], goal.rows(slice(row, row + 1)))
         if self._finite.issuperset(unshrunk.tolist()):

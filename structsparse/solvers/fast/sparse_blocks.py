@@ -35,7 +35,10 @@ class SparseBlockDescent(BlockDescent):
     def blocks(self) -> tuple[Ints, Floats, Floats]:
         """These columns are not orthogonal, so a block's largest eigenvalue stands for their mean squares."""
         design, root_weights = self.problem.design, np.sqrt(self.loss.weights)
-        start, mean_squares = np.r_[0, design.start[1:][starts_of(self._runs.sizes)]], design.mean_squares.copy()
+        start, mean_squares = (
+            np.r_[0, design.start[1:][starts_of(self._runs.sizes)]],
+            design.mean_squares.copy(),
+        )
         for first, last in pairwise(start.tolist()):
             if last - first > 1:
                 root = design.columns[first:last] * root_weights
@@ -45,7 +48,9 @@ class SparseBlockDescent(BlockDescent):
 
     def stated(self) -> Norms:
         width, ones = self.width, np.ones(self.width)
-        table = NormTable(self.start, np.arange(width), ones, ones < 0, 2.0, np.ones(len(self.weights)), self.l1)
+        table = NormTable(
+            self.start, np.arange(width), ones, ones < 0, 2.0, np.ones(len(self.weights)), self.l1
+        )
         return Norms(np.arange(width + 1), table, self.weights, ones, *LINEAR, np.empty((2, 0)))
 
     def top(self, score: Floats) -> tuple[float, float]:

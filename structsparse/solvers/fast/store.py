@@ -27,11 +27,16 @@ class _Order(NamedTuple):
 
 
 class TermStore:
-    """Block 0 is the intercept, and each later one a term or one of its latent copies. None is ever removed."""
+    """Block 0 is the intercept, and each later one a term or a latent copy of one. None is removed."""
 
     def __init__(self, problem: Problem) -> None:
         design = problem.design
-        self._problem, self._design, self._structure, self._outputs = problem, design, problem.structure, design.outputs
+        self._problem, self._design, self._structure, self._outputs = (
+            problem,
+            design,
+            problem.structure,
+            design.outputs,
+        )
         self.columns = FormedColumns(design, problem.loss.weights[: design.n_rows])
         self.keys, self.sizes = np.array([INTERCEPT]), design.start[1:2] * design.outputs
         self.start, self.is_complete = starts_of(self.sizes), design.n_terms == 0
@@ -55,14 +60,16 @@ class TermStore:
         widths, curvatures, bases = self.columns.append(keys)
         sizes, terms = widths * self._outputs, design.layout(keys).ordered().keys
         self.keys, self.sizes, self.curvatures, self._terms = map(
-            np.concatenate, zip((self.keys, self.sizes, self.curvatures, self._terms), (keys, sizes, curvatures, terms))
+            np.concatenate,
+            zip((self.keys, self.sizes, self.curvatures, self._terms), (keys, sizes, curvatures, terms)),
         )
         self.start = starts_of(self.sizes)
         self._bases |= {terms.item(at): basis for at, basis in bases.items()}
         self.is_complete = int(np.count_nonzero(self._terms == self.keys)) > design.n_terms
         vars(self).pop("_order", None)
         if self._problem.has_ridge:
-            # A basis is chosen only for orthonormal variables, whose products' ridge is the same in every direction.
+            # A basis is chosen only for orthonormal variables, whose products' ridge is the same in every
+            # direction.
             entries = spans(starts_of(design.term_sizes(keys))[:-1], sizes)[1]
             self.ridges = np.hstack([self.ridges, np.array(self._problem.ridge_weights(keys))[:, entries]])
             _, first, copy_of = np.unique(self._terms, return_index=True, return_inverse=True)
@@ -84,7 +91,9 @@ class TermStore:
         sizes = self.sizes[1:][first]
         places = spans(starts_of(sizes)[term], self.sizes[1:])[1]
         entries = places.argsort(kind="stable")
-        return _Order(terms, sizes, entries + self.start[1], places[entries].searchsorted(np.arange(sizes.sum())))
+        return _Order(
+            terms, sizes, entries + self.start[1], places[entries].searchsorted(np.arange(sizes.sum()))
+        )
 
     def _centring(self, coefs: Floats) -> Floats:
         """What centring the columns has added to each output's intercept."""
@@ -98,8 +107,12 @@ class TermStore:
         norms_by_block(values, starts_of(sizes), norms)
         intercepts = (coefs[:, : self._outputs] if self.start[1] else 0) - self._centring(coefs)
         if self._bases:
-            used = norms.any(axis=0)
-            blocks = [block for block, chosen in zip(np.split(values, starts_of(sizes)[1:-1], axis=1), used) if chosen]
+            used = np.asarray(norms.any(axis=0))
+            blocks = [
+                block
+                for block, chosen in zip(np.split(values, starts_of(sizes)[1:-1], axis=1), used)
+                if chosen
+            ]
             for at, term in enumerate(terms[used].tolist()):
                 if (basis := self._bases.get(term)) is not None:
                     by_output = np.tensordot(blocks[at].reshape(len(coefs), -1, self._outputs), basis, (1, 1))
@@ -114,10 +127,14 @@ class TermStore:
         if len(point.terms):
             layout, values, sizes = self._design.layout(point.terms), point.coef, point.sizes
             latent, source = self._structure.copies(layout)
-            shares = self._structure.shares(layout, block_norms(values, sizes) * ~self._design.is_free(layout))
+            shares = self._structure.shares(
+                layout, block_norms(values, sizes) * ~self._design.is_free(layout)
+            )
             if self._bases:
                 blocks = [
-                    (self._bases[term].T @ block.reshape(-1, self._outputs)).ravel() if term in self._bases else block
+                    (self._bases[term].T @ block.reshape(-1, self._outputs)).ravel()
+                    if term in self._bases
+                    else block
                     for term, block in zip(point.terms.tolist(), np.split(values, starts_of(sizes)[1:-1]))
                 ]
                 values, sizes = np.concatenate(blocks), np.array([len(block) for block in blocks])
