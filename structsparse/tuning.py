@@ -140,7 +140,7 @@ PAIR_COST = (15, 4)  # of scoring one product alone, and more for each residual,
 # Cross-validation
 
 WATCHED_COLUMNS = 30  # with fewer, small alphas cost less than pausing to look at the validation error does
-ALPHAS_PER_LOOK = (17, 6)  # in general, and where small alphas are dear
+ALPHAS_PER_LOOK = (17, 12, 6)  # for groups, for products, and where small alphas are dear
 DEAR_PRODUCTS = 500  # columns
 REBUILT_LOOKS = (
     0.5,

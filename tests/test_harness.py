@@ -17,7 +17,7 @@ from structsparse.designs import scaling
 from structsparse.designs.screening import ProductScreen
 from structsparse.harness.problems import SUITES
 from structsparse.harness.sweep import sweep
-from structsparse.kernels import blocks, group_checks, storage
+from structsparse.kernels import group_checks, storage, stretch
 from structsparse.losses import Poisson
 from structsparse.penalties import CAP, GroupSCAD, HierarchicalSCAD, HierNet, SparseGroupLasso
 from structsparse.penalties.shape import Spline
@@ -39,10 +39,11 @@ def test_planted_faults(penalty, fault, grouped):
     changes = {
         "group weight": {"group_weights": {3: 0.1}},
         "factor of 2": {"alpha": 0.3},
-        "early stop": {"tol": 0.1},
+        "early stop": {"max_iter": 1},
     }
     theirs = GroupRegressor(penalty, alpha=0.15, groups=groups).set_params(**changes.get(fault, {}))
-    coef = theirs.fit(X * (groups != 1) if fault == "dropped group" else X, y).coef_
+    with warnings.catch_warnings(action="ignore"):
+        coef = theirs.fit(X * (groups != 1) if fault == "dropped group" else X, y).coef_
     report = verify(
         GroupRegressor(penalty, alpha=0.15, groups=groups), X, y, coef=coef, intercept=theirs.intercept_
     )
@@ -234,7 +235,7 @@ def test_verify_and_the_conic_solver_run_no_kernel(model, p, monkeypatch):
         if name.startswith("structsparse.") and module is not scaling:
             for attribute in [attribute for attribute, value in vars(module).items() if is_jitted(value)]:
                 monkeypatch.setattr(module, attribute, None)
-    assert blocks.descend is None
+    assert stretch.descend is None
     if p < 10:
         assert clone(model).set_params(solver="conic").fit(X, y).selected_ == model.selected_
     for attribute in ("gather", "subtract_means", "whiten"):

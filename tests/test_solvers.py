@@ -140,11 +140,11 @@ def test_tiles_do_not_change_the_answer(monkeypatch):
 
 
 def test_past_the_candidate_limit(monkeypatch, products):
-    monkeypatch.setattr(screening, "MAX_CANDIDATES", 8)
+    monkeypatch.setattr(screening, "MAX_CANDIDATES", 3)
     monkeypatch.setattr(tuning, "all_terms_pay", lambda *_: False)  # so few products are not screened at all
     with pytest.warns(UserWarning, match="size limit"):
         assert InteractionRegressor().path(*products).end == "size limit"
-    with pytest.raises(ValueError, match="More than 8 products"):
+    with pytest.raises(ValueError, match="More than 3 products"):
         InteractionRegressor(alpha=1e-3).fit(*products)
 
 

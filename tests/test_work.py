@@ -15,12 +15,12 @@ PRODUCTS = workloads.interactions(0, 200, 30)
 OPTIONS = {"alphas": 40, "alpha_min_ratio": 0.1}
 # The model, its data, and a fifth more than the passes and rounds that it takes.
 CASES = {
-    "lasso": (GroupRegressor("lasso", groups=groups, **OPTIONS), (X, y), 280, 50),
-    "scad": (GroupRegressor("scad", groups=groups, **OPTIONS), (X, y), 310, 50),
-    "logistic": (GroupClassifier("lasso", groups=groups, **OPTIONS), (X, y > np.median(y)), 480, 50),
-    "sparse group": (GroupRegressor(SparseGroupLasso(0.5), groups=groups, **OPTIONS), (X, y), 470, 50),
-    "cap": (InteractionRegressor("cap", **OPTIONS), PRODUCTS, 890, 50),
-    "hiernet": (InteractionRegressor("hiernet", **OPTIONS), PRODUCTS, 835, 50),
+    "lasso": (GroupRegressor("lasso", groups=groups, **OPTIONS), (X, y), 301, 2),
+    "scad": (GroupRegressor("scad", groups=groups, **OPTIONS), (X, y), 321, 2),
+    "logistic": (GroupClassifier("lasso", groups=groups, **OPTIONS), (X, y > np.median(y)), 698, 32),
+    "sparse group": (GroupRegressor(SparseGroupLasso(0.5), groups=groups, **OPTIONS), (X, y), 376, 2),
+    "cap": (InteractionRegressor("cap", **OPTIONS), PRODUCTS, 506, 16),
+    "hiernet": (InteractionRegressor("hiernet", **OPTIONS), PRODUCTS, 538, 20),
 }
 
 

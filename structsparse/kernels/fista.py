@@ -28,23 +28,22 @@ class Steps(NamedTuple):
 
 
 @helper
-def _clear_remnants(
-    norms: Norms, state: DualState, magnitudes: Floats, least: float, rounding: float, coef: Floats
-) -> None:
-    """Groups that can only vanish together approach zero, but never get there. Both limits are scores."""
+def _clear_remnants(norms: Norms, state: DualState, magnitudes: Floats, least: float, coef: Floats) -> None:
+    """Groups that can only vanish together approach zero, but never get there. `least` is a score.
+
+    Within an l2 norm, a score that is only rounding leaves a term of that size.
+    """
     table = norms.table
-    for t in range(len(magnitudes)):
-        if magnitudes[t] < rounding * state.step[t]:
-            clear(coef[norms.start[t] : norms.start[t + 1]])
     for g in range(len(table.weight)):
-        members, small = (
-            table.member[table.start[g] : table.start[g + 1]],
-            table.weight[g] * state.group_level[g] > 0,
-        )
+        members, largest = table.member[table.start[g] : table.start[g + 1]], 0.0
+        small = table.weight[g] * state.group_level[g] > 0
+        rounding = 1e-14 * (small and table.q == 2)
         for t in members:
             small &= magnitudes[t] < least * state.step[t]
-        for t in members[: len(members) * small]:
-            clear(coef[norms.start[t] : norms.start[t + 1]])
+            largest = max(largest, magnitudes[t])
+        for t in members:
+            if small or magnitudes[t] < rounding * largest:
+                clear(coef[norms.start[t] : norms.start[t + 1]])
 
 
 @routine
@@ -126,8 +125,6 @@ def fista(
         if norms.concavity > 0:
             reweight(norms, state, after, alpha)
     block_lengths(coef, start, after)
-    _clear_remnants(
-        norms, state, after, min(3 * tolerance, 1e-4 * alpha), min(tolerance, 1e-13 * alpha), coef
-    )
+    _clear_remnants(norms, state, after, min(3 * tolerance, 1e-4 * alpha), coef)
     steps.lipschitz[0] = lipschitz
     return iteration, done

@@ -226,7 +226,7 @@ def shrink(
 
 @kernel
 def carry_over(old_member: Ints, old_duals: Floats, position: Ints, member: Ints, duals: Floats) -> None:
-    """Copy rows of duals to another table, in which term t was term position[t], or is new if that is negative.
+    """Copy rows of duals to another table, whose term t was term position[t], or is new if that is -1.
 
     A term's groups come in the same order in both tables.
     """

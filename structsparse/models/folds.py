@@ -81,7 +81,7 @@ class CrossValidation:
 
     def batch_size(self, done: int, crowded: bool) -> int | None:
         """How many alphas to fit before the next look at the validation error. None for all."""
-        usual, dear = tuning.ALPHAS_PER_LOOK
+        usual, dear = tuning.ALPHAS_PER_LOOK[self._has_products], tuning.ALPHAS_PER_LOOK[2]
         if not self._threads or (self._has_products and self._n_columns > tuning.DEAR_PRODUCTS):
             return dear // (1 + crowded)
         if self._n_columns < tuning.WATCHED_COLUMNS or self._task.condenser:

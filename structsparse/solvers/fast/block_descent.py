@@ -110,7 +110,7 @@ class BlockDescent(Method):
 
     def lay_out(self, point: Point) -> Floats:
         coef = np.zeros(self.width)
-        coef[: self.first] = point.intercept
+        coef[: self.first] = np.ravel(point.intercept)[: self.first]
         if len(point.terms):
             coef[spans(self.problem.design.start[point.terms + 1] * self.outputs, point.sizes)[1]] = (
                 point.coef

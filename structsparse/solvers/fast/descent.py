@@ -205,5 +205,5 @@ class Descent:
         self.cut(len(whole.worst))
         # Under a concave penalty, later alphas must start from the fit that has the new terms.
         if grew and self.goal.spline.concavity:
-            self.cut((whole.worst > targets[: len(whole.worst)]).argmax() + 1)
+            self.cut(int((whole.worst > targets[: len(whole.worst)]).argmax()) + 1)
         return whole.rows(slice(len(self.targets))), grew

@@ -19,6 +19,7 @@ class _Snapshot:
     """The curvature at one eta."""
 
     weights: Floats
+    eta: Floats
     coupling: Floats | None
     damping: float
     gram: Floats  # of the columns that there were when it was last needed
@@ -31,7 +32,7 @@ class Curvature:
     def __init__(self, columns: Columns, loss: Loss, outputs: int, gram: Floats | None = None) -> None:
         self._columns, self._loss, self._outputs = columns, loss, outputs
         self._latest = _Snapshot(
-            loss.weights, None, 0.0, _NO_GRAM if gram is None else self._for_each_output(gram)
+            loss.weights, loss.offset, None, 0.0, _NO_GRAM if gram is None else self._for_each_output(gram)
         )
         self._near: _Snapshot | None = (
             None  # that with which the present stretch began, if it is not the latest
@@ -63,6 +64,7 @@ class Curvature:
         elif damping != (old := self._latest).damping:
             self._latest = _Snapshot(
                 self._loss.weights * (1 + damping),
+                old.eta,
                 None,
                 damping,
                 old.gram * (1 + damping) / (1 + old.damping),
@@ -142,13 +144,14 @@ class Curvature:
             first = loss.curvature(etas[pending[0]])
             near = _Snapshot(
                 loss.weights * (first + 1e-12 * (first @ loss.weights)),
+                etas[pending[0]],
                 loss.coupling(etas[pending[0]]),
                 damping,
                 _NO_GRAM,
                 int(pending[0]),
             )
         self._near = near if near and near.row < row else None
-        self._latest = _Snapshot(weights, loss.coupling(etas[row]), damping, _NO_GRAM, row)
+        self._latest = _Snapshot(weights, etas[row], loss.coupling(etas[row]), damping, _NO_GRAM, row)
         self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
         self._row_weights = row_weights if each else None
 
@@ -161,6 +164,16 @@ class Curvature:
         if old == width:
             return snapshot.gram
         dear = width**2 * columns.n > tuning.SINGLE_GRAM_WORK
+        if (
+            snapshot.coupling is not None
+            and not snapshot.damping
+            and (not dear or attempt > tuning.STALE_GRAM_ROUNDS)
+        ):
+            # The coupling is only rough, and a few rows with all the risk can make it very much so.
+            formed = columns.combine(np.eye(width), np.array([0, width]), np.zeros(1, dtype=np.int64))
+            root = self._loss.least_squares(snapshot.eta, formed, 0.0)[0]
+            snapshot.gram = root @ root.T
+            return snapshot.gram
         single = dear and not self._loss.quadratic and attempt < tuning.ROUNDS_IN_SINGLE_PRECISION
         weights, first = snapshot.weights.reshape(outputs, -1), old // outputs
         if not self._loss.couples_outputs:

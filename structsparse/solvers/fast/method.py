@@ -236,6 +236,9 @@ class Method(ABC):
             hessian, self.ridges, self.original, self.norms(goal), *arguments, goal.alphas, coefs, at.scores,
             tolerances, nodes, before, budget, tuning.WORK_PER_CALL * 4, passes,
         )  # fmt: skip
+        if self.loss.couples_outputs:  # a column's mean over the outputs changes no loss, and could drift
+            by_output = coefs.reshape(count, -1, self.outputs)[: reached if trail else count]
+            by_output -= by_output.mean(axis=2, keepdims=True)
         return (coefs[:reached], passes[:reached]) if trail else (coefs, passes)
 
 
