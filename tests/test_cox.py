@@ -117,11 +117,19 @@ def test_the_statements_and_derivatives_agree(ties):
 
 
 @both_rules
-@pytest.mark.parametrize("seed", range(5))
-def test_small_risks_are_not_lost_beside_large_ones(ties, seed):
+@pytest.mark.parametrize(("seed", "spread"), enumerate([20, 60, 300, 5000]))
+def test_small_risks_are_not_lost_beside_large_ones(ties, seed, spread):
     loss, eta = bound(ties, 300, seed)
-    assert loss.value(60 * eta) == pytest.approx(loss.stated_value(60 * eta), rel=1e-12)
-    assert_allclose(loss.gradient(60 * eta), loss.stated_gradient(60 * eta), atol=1e-13)
+    etas = np.array([spread * eta, eta])
+    assert_allclose(loss.values(etas), [loss.stated_value(eta) for eta in etas], rtol=1e-12)
+    assert_allclose(loss.gradient(etas), [loss.stated_gradient(eta) for eta in etas], atol=1e-13)
+
+
+def test_an_outlier_that_dies_first_leaves_the_fit_to_the_others():
+    X, y = simulated(p=2)
+    model = GroupCox("lasso", alpha=0).fit(X, y)
+    with_outlier = clone(model).fit(np.r_[X, [[9999, 0]]], np.r_[y, [[0.5, 1]]])
+    assert_allclose(with_outlier.coef_, model.coef_, rtol=1e-3)
 
 
 @both_rules

@@ -1,6 +1,8 @@
 """Cox's (1972) partial likelihood."""
 
-from typing import Self
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple, Self
 
 import cvxpy as cp
 import numpy as np
@@ -11,10 +13,18 @@ from .base import Loss
 from .cox_statement import CoxStatement
 from .risk_sets import EVENT, STRATUM, RiskSets
 
-_LEAST_LOG_RISK = -600.0  # beside the largest, so that no risk set's sum is zero
+_BAND = 600.0  # the range of eta whose exponentials fit in floats at one scale
 _COUPLED_BINS = 16
 _ROUNDING = 1e-13  # of the Hessian, which is a difference, beside its first part
 _WIDE_RANGE = 4.0  # of eta. Within it, no row has left a risk set for all practical purposes
+
+
+class _Band(NamedTuple):
+    """The terms whose largest eta is near `top`, for each of several fits."""
+
+    top: Floats  # (fits,)
+    risks: Floats  # (rows, fits): the weights times exp(eta - top)
+    sums: Floats  # (terms, fits): of the risks. Infinite for the terms of other bands
 
 
 class Cox(Loss):
@@ -28,7 +38,7 @@ class Cox(Loss):
     has_level = False
     has_few_cones = False
     can_separate = True
-    saturation = 1e-2
+    saturation = 0.05
     error_name = "partial likelihood deviance"
 
     def __init__(self, ties: str = "efron") -> None:
@@ -73,8 +83,10 @@ class Cox(Loss):
 
     def values(self, etas: Floats) -> Floats:
         below = etas - etas.max(axis=1, keepdims=True)
-        sums = self._term_sums(self._risks(below)) / self._lightest
-        return self._term_weights @ np.log(sums) - below @ self._event_weights
+        return (
+            self._term_weights @ (self._log_sums(below) - np.log(self._lightest))
+            - below @ self._event_weights
+        )
 
     def gradient(self, eta: Floats) -> Floats:
         return self._expected_events(eta) - self._event_weights
@@ -90,17 +102,18 @@ class Cox(Loss):
     def coupling(self, eta: Floats) -> Floats:
         # The Hessian subtracts p p' for each term, where p holds the rows' shares of its risk. By Jensen's
         # inequality, that of the mean p of adjacent terms is less.
-        risks, count = self._risks(eta[None] - eta.max()), len(self._term_weights)
+        count = len(self._term_weights)
         bins = min(_COUPLED_BINS, count)
         weights = np.zeros((count, bins))
         weights[np.arange(count), np.arange(count) * bins // count] = self._term_weights
-        hazards = weights / np.sqrt(weights.sum(axis=0)) / self._term_sums(risks)
-        return np.multiply(self._row_sums(hazards).T, risks.T, order="C")
+        weights /= np.sqrt(weights.sum(axis=0))
+        return np.ascontiguousarray(self._shared_out(eta[None], weights).T)
 
     def least_squares(self, eta: Floats, columns: Floats, least_curvature: float) -> tuple[Floats, Floats]:
-        risks, expected = self._risks(eta[None] - eta.max()), self._expected_events(eta)
-        centred = self.identified(columns)
-        means = self._term_sums(risks * centred.T) / self._term_sums(risks)
+        centred, expected = self.identified(columns), self._expected_events(eta)
+        means = reduce(
+            np.add, (self._term_sums(risks * centred.T) / sums for _, risks, sums in self._bands(eta[None]))
+        )
         hessian = (centred * expected) @ centred.T - (means.T * self._term_weights) @ means
         # Rounding must not pass for curvature, as in a column that is constant within each risk set.
         squares = centred**2 @ expected
@@ -132,11 +145,10 @@ class Cox(Loss):
         """The same bound, spread evenly over the rows."""
         return self.fenchel_gaps(eta[None], np.ravel(shrinkage)).repeat(len(eta))
 
-    def hazards(self, eta: Floats) -> Floats:
-        """The hazard at each of the risk sets' times, of a row with the largest eta."""
-        return self._by_time @ (
-            self._term_weights / self._term_sums(self._risks(eta[None] - eta.max()))[:, 0]
-        )
+    def log_hazards(self, eta: Floats) -> Floats:
+        """Of a row whose eta is 0, at each of the risk sets' times."""
+        terms = np.log(self._term_weights) - self._log_sums(eta[None])[:, 0]
+        return np.logaddexp.reduceat(terms, self._by_time.indptr[:-1])
 
     def expression(self, eta: cp.Expression) -> cp.Expression:
         return self._statement().expression(eta)
@@ -161,12 +173,36 @@ class Cox(Loss):
     def _statement(self) -> CoxStatement:
         return CoxStatement(self.y, self.weights, self.ties == "efron")
 
-    def _risks(self, below: Floats) -> Floats:
-        """(rows, fits), with the weights, from (fits, rows) predictors of which the largest is 0."""
-        risks = np.maximum(below.T, _LEAST_LOG_RISK, order="C")
-        np.exp(risks, out=risks)
-        risks *= self.weights[:, None]
-        return risks
+    def _bands(self, etas: Floats) -> Iterator[_Band]:
+        """There is one, unless an outlier or a nearly perfect order spreads eta very wide."""
+        top = etas.max(axis=1)
+        if not (top - etas.min(axis=1)).max() >= _BAND:
+            yield self._band(etas, top)
+            return
+        left, pending = etas.copy(), np.ones((len(self._term_weights), len(etas)), dtype=bool)
+        while pending.any() and np.isfinite(left).any():
+            top = np.nan_to_num(left.max(axis=1), neginf=0)
+            near, band = left >= top[:, None] - _BAND, self._band(left, top)
+            own = pending & (self._term_sums(1.0 * near.T) > 0)
+            yield band._replace(sums=np.where(own, band.sums, np.inf))
+            left[near] = -np.inf
+            pending &= ~own
+
+    def _band(self, etas: Floats, top: Floats) -> _Band:
+        risks = np.exp(etas - top[:, None])
+        risks *= self.weights
+        risks = np.ascontiguousarray(risks.T)
+        return _Band(top, risks, self._term_sums(risks))
+
+    def _log_sums(self, etas: Floats) -> Floats:
+        """(terms, fits): the logarithm of each term's risk."""
+        return reduce(np.minimum, (np.log(sums) + top for top, _, sums in self._bands(etas)))
+
+    def _shared_out(self, etas: Floats, amounts: Floats) -> Floats:
+        """What each row gets if each term's amounts go to its rows in proportion to their risks."""
+        return reduce(
+            np.add, (risks * self._row_sums(amounts / sums) for _, risks, sums in self._bands(etas))
+        )
 
     def _term_sums(self, values: Floats) -> Floats:
         """From (rows, m) values, the sum over each term's rows: (terms, m)."""
@@ -187,7 +223,5 @@ class Cox(Loss):
 
     def _expected_events(self, eta: Floats) -> Floats:
         """Of each row, times its weight."""
-        etas = np.atleast_2d(eta)
-        risks = self._risks(etas - etas.max(axis=1, keepdims=True))
-        risks *= self._row_sums(self._term_weights[:, None] / self._term_sums(risks))
-        return np.ascontiguousarray(risks.T).reshape(eta.shape)
+        expected = self._shared_out(np.atleast_2d(eta), self._term_weights[:, None])
+        return np.ascontiguousarray(expected.T).reshape(eta.shape)

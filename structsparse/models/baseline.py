@@ -29,11 +29,9 @@ class Baseline(NamedTuple):
         bound = sample.bound(loss, sample.rows)
         assert isinstance(bound, Cox)
         sets, eta = bound.risk_sets, coefficients.predictor(sample.matrix)[sample.rows] + bound.offset
-        by_stratum = np.split(bound.hazards(eta), np.flatnonzero(np.diff(sets.strata)) + 1)
-        cumulative = np.concatenate([hazards.cumsum() for hazards in by_stratum])
-        return cls(
-            sample.strata, sets.strata, sets.times, np.log(cumulative) - eta.max(), float(bound.weights @ eta)
-        )
+        by_stratum = np.split(bound.log_hazards(eta), np.flatnonzero(np.diff(sets.strata)) + 1)
+        cumulative = np.concatenate([np.logaddexp.accumulate(logs) for logs in by_stratum])
+        return cls(sample.strata, sets.strata, sets.times, cumulative, float(bound.weights @ eta))
 
     def frame(self) -> pd.DataFrame:
         with np.errstate(over="ignore"):
