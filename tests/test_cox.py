@@ -17,6 +17,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut
 from sklearn.utils.estimator_checks import check_estimator
 
 from structsparse import GroupCox, GroupRegressor, InteractionCox, verify
+from structsparse.harness import check_solver
 from structsparse.losses import Cox
 from structsparse.losses.cox_statement import CoxStatement
 from structsparse.penalties import CAP, GroupLasso, HierarchicalSCAD, HierNet, SparseGroupLasso, Stabilised
@@ -117,7 +118,7 @@ def test_the_statements_and_derivatives_agree(ties):
 
 
 @both_rules
-@pytest.mark.parametrize(("seed", "spread"), enumerate([20, 60, 300, 5000]))
+@pytest.mark.parametrize(("seed", "spread"), [(0, 20), (1, 60), (2, 300), (3, 5000)])
 def test_small_risks_are_not_lost_beside_large_ones(ties, seed, spread):
     loss, eta = bound(ties, 300, seed)
     etas = np.array([spread * eta, eta])
@@ -172,6 +173,14 @@ def test_verify_names_the_other_rule_for_ties():
     theirs = GroupCox("lasso", alpha=0.05, ties="breslow").fit(X, y).coef_
     report = verify(GroupCox("lasso", alpha=0.05), X, y, coef=theirs)
     assert not report.passed and report.optimal_for == {"ties": "breslow"}
+
+
+def test_check_solver_draws_times_with_ties():
+    def solve(X, y, alpha, groups):
+        return GroupCox("lasso", alpha=alpha, groups=groups, ties="breslow").fit(X, y).coef_, None
+
+    assert check_solver(solve, GroupCox("lasso", ties="breslow"), problems=3).passed
+    assert not check_solver(solve, GroupCox("lasso"), problems=1).passed
 
 
 def test_folds_of_one_row_are_charged_what_they_add_to_the_likelihood():
@@ -289,7 +298,7 @@ def test_the_plot_shows_each_stratum_or_row():
         ([[1, 1], [np.nan, 1], [3, 0]], {}, "missing value"),
         ([[1, 1], [np.inf, 0], [3, 0]], {}, "infinity"),
         ([1, 2, 3], {}, r"\(time, event\)"),
-        ([[1, 1], [2, 0], [3, 0]], {}, "cannot split 1 event"),
+        ([[1, 1], [2, 0], [3, 0]], {}, "1 sample with an event"),
         ([[1, 1], [2, 1], [3, 0]], {"strata": ["a", None, "b"]}, "strata has a missing value at position 1"),
         ([[1, 1], [2, 1], [3, 0]], {"strata": "sex"}, "one label for each of 3 rows"),
     ],
@@ -318,7 +327,7 @@ class _TakesNumbers:
 
 
 def _as_events(y):
-    return None if y is None else np.c_[np.abs(np.asarray(y, dtype=float)), np.ones(len(np.asarray(y)))]
+    return None if y is None else np.c_[np.abs(np.asarray(y)), np.ones(len(np.asarray(y)))]
 
 
 class CheckedGroupCox(_TakesNumbers, GroupCox):

@@ -11,6 +11,7 @@ from scipy.special import expit
 from sklearn.base import is_classifier
 
 from ..arrays import Floats, Ints
+from ..losses import Cox, Gamma
 from ..models.base import SparseModel
 from .report import Report
 from .verify import verify
@@ -122,7 +123,11 @@ def _draw(model: SparseModel, rng: np.random.Generator, kind: str) -> tuple[Floa
     signal /= signal.std()
     if is_classifier(model):
         y = np.r_[0, 1, rng.binomial(1, expit(1.5 * signal[2:]))]
-    elif model.spec().loss.can_separate:
+    elif isinstance(loss := model.spec().loss, Cox):
+        y = np.c_[np.ceil(10 * rng.exponential(np.exp(-signal))), np.r_[True, rng.random(n - 1) < 0.7]]
+    elif isinstance(loss, Gamma):
+        y = rng.gamma(2, np.exp(np.tanh(signal)))
+    elif loss.can_separate:
         y = np.r_[1, rng.poisson(np.exp(np.tanh(signal[1:])))]
     else:
         y = (2 + signal + 0.5 * rng.standard_normal(n)) * {"small y": 1e-4, "large y": 1e4}.get(kind, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..errors import TooLargeError
 
-_MOST_CONES = 200_000
+_MOST_CONES = 50_000  # Clarabel needs half a minute for so many
 
 
 class CoxStatement(NamedTuple):

@@ -36,7 +36,7 @@ def _dealt(search: Search, sample: Sample, kinds: Ints) -> list[tuple[Ints, Ints
     rows = check_random_state(search.random_state).permutation(sample.rows)
     rows = rows[np.argsort(kinds[rows], kind="stable")]
     if sample.is_survival:
-        most, lack = int(sample.y[rows, EVENT].sum()), "1 event"
+        most, lack = int(sample.y[rows, EVENT].sum()), "1 sample with an event"
     else:
         rows = rows[np.bincount(kinds[rows])[kinds[rows]] > 1]
         most, lack = len(rows), "1 sample in each class"
