@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import nbinom
 from sklearn.linear_model import GammaRegressor, QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
+from sklearn.utils.estimator_checks import check_estimator
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, verify
 from structsparse.losses import Gamma, NegativeBinomial, Quantile
@@ -133,3 +134,9 @@ def test_bad_outcomes_and_options():
     ]:
         with pytest.raises(ValueError, match=message):
             fit()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("family", [Gamma(), NegativeBinomial(2), Quantile(0.47)], ids=repr)
+def test_scikit_learn_checks(family):
+    check_estimator(GroupRegressor("lasso", family=family, alphas=4, cv=2))

@@ -45,7 +45,8 @@ class Regressor(RegressorMixin, SparseModel):
         tags.target_tags.positive_only = self.family in ("poisson", "gamma") or isinstance(
             self.family, Poisson | NegativeBinomial | Gamma
         )
-        tags.target_tags.multi_output = True
+        # Every family takes several responses, but scikit-learn's check of that gives negative ones to all.
+        tags.target_tags.multi_output = not tags.target_tags.positive_only
         return tags
 
 
