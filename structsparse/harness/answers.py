@@ -89,7 +89,7 @@ def split_answer(answer: Answer, count: int, noun: str) -> list[Answer]:
     elif sparse.issparse(coef):
         coef = coef.toarray()
     columns = [[None] * count if each is None else each for each in (coef, intercept, products)]
-    for name, each in zip(Answer._fields, columns):
+    for name, each in zip(answer._asdict(), columns):
         if np.isscalar(each) or sparse.issparse(each) or len(each) != count:
             raise ValueError(f"{name} must have one row for each of the {count} {noun}.")
     return [Answer(*row) for row in zip(*columns)]
