@@ -12,6 +12,7 @@ __all__ = [
     "InteractionClassifier",
     "InteractionCox",
     "InteractionRegressor",
+    "load",
     "verify",
 ]
 
@@ -26,14 +27,16 @@ if TYPE_CHECKING:
         InteractionCox,
         InteractionRegressor,
     )
+    from .models.saving.loading import load
 else:
     # The libraries take seconds to import, which the command line's help and usage errors must not wait for.
     def __getattr__(name: str) -> object:
-        if name in ("harness", "losses", "penalties"):
+        if name in ("harness", "inference", "losses", "penalties"):
             return import_module(f".{name}", __name__)
         if name in __all__:
-            home = ".models.convex" if name.startswith("Convex") else ".models.estimators"
-            return getattr(import_module(".harness" if name == "verify" else home, __name__), name)
+            estimators = ".models.convex" if name.startswith("Convex") else ".models.estimators"
+            home = {"load": ".models.saving.loading", "verify": ".harness"}.get(name, estimators)
+            return getattr(import_module(home, __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

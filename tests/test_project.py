@@ -28,7 +28,6 @@ LAYERS = [
     "models",
     "harness",
     "inference",
-    "saving",
     "plots",
     "theory",
     "simulations",

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
-from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor
+from structsparse import GroupClassifier, GroupCox, GroupRegressor, InteractionRegressor
 from structsparse.models.terms.naming import TermNames
+from structsparse.plots import plot_effect
 
 
 @pytest.fixture
@@ -72,8 +74,12 @@ def test_no_ratio_is_given_for_a_spline_or_a_level_without_a_reference(two_by_tw
 def test_no_two_terms_share_a_name():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["a", "b", "a:b"])
     y = X.sum(axis=1) + X.a * X.b
-    terms = InteractionRegressor(alpha=1e-4, pairs=[("a", "b")]).fit(X, y).summary().term
-    assert sorted(terms) == ["(a):(b)", "a", "a:b", "b"]
+    model = InteractionRegressor(alpha=1e-4, pairs=[("a", "b")]).fit(X, y)
+    assert sorted(model.summary().term) == ["(a):(b)", "a", "a:b", "b"]
+    assert [plot_effect(model, term, X, Figure().subplots()).get_xlabel() for term in ("a:b", "(a):(b)")] == [
+        "a:b",
+        "a",
+    ]
     model = GroupRegressor(alpha=1e-4, formula="a*b + `a:b`").fit(X, y)
     assert sorted(model.selected_) == sorted(model.summary().term) == ["`a:b`", "a", "a:b", "b"]
 
@@ -91,3 +97,24 @@ def test_a_notebook_gets_a_table_in_which_names_stay_text(data):
     page = GroupRegressor(alpha=1e-3).fit(X, data[1]).summary()._repr_html_()
     assert "&lt;script&gt;" in page and "ward[&lt;b&gt;]" in page
     assert "<script>" not in page and "<b>" not in page and page.count("<tr>") == 6
+
+
+def test_the_odds_of_several_classes_are_against_the_first():
+    counts = [10, 20, 5, 10, 10, 15]
+    X, y = pd.DataFrame({"smoker": np.repeat([0, 0, 0, 1, 1, 1], counts)}), np.repeat(list("abcabc"), counts)
+    summary = GroupClassifier(alpha=0).fit(X, y).summary()
+    table = summary.by_coefficient()
+    assert table.output.tolist() == ["a", "b", "c"] and table.odds_ratio.tolist() == pytest.approx(
+        [1, 0.5, 3]
+    )
+    assert summary.effect[0] == pytest.approx(np.linalg.norm(table.coef) * X.smoker.std(ddof=0))
+    assert "smoker for c" in str(summary)
+
+
+def test_survival_gets_a_hazard_ratio_and_costs_a_ratio_of_means():
+    X = np.array([[1.0], [0], [0]])
+    summary = GroupCox(alpha=0, ties="breslow").fit(X, [[1, 1], [1, 1], [2, 0]]).summary()
+    assert summary.hazard_ratio[0] == pytest.approx(2)
+    assert GroupRegressor(alpha=0, family="gamma").fit(X, [12, 2, 4]).summary().mean_ratio[
+        0
+    ] == pytest.approx(4)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy, deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
+from os import PathLike
 from typing import Any, ClassVar, Self
 
 import pandas as pd
@@ -17,15 +18,16 @@ from ..penalties.base import Penalty
 from ..penalties.interaction import as_penalty
 from ..solvers.path import Settings
 from .coefficients import Coefficients
-from .fitted import LinearModel
+from .fitted import Fitted, LinearModel
 from .fitting import fit_model
 from .options import check_choice, check_shared_options
-from .output_summary import summary_of_outputs
 from .path_record import Path
 from .rows import require_same_order
 from .sample import read_sample
+from .saving.writing import save
 from .selection import fit_path
 from .spec import Encoding, Search, Spec
+from .summary_rows import summary_of
 from .terms import as_table
 
 
@@ -101,20 +103,11 @@ class SparseModel(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         require_same_order(X=X, y=y, cv_groups=cv_groups)
-        spec, search = self.spec(), self._search()
+        spec, search = self.spec(), self.search()
         sample = read_sample(spec, X, y, **arguments)
         validate_data(self, sample.table, skip_check_array=True)
         given = tuple(name for name, value in arguments.items() if value is not None)
-        self.fitted_ = fitted = fit_model(spec, search, sample, cv_groups, given)
-        self.alpha_, self.penalty_, self.solver_ = fitted.alpha, fitted.spec.penalty, fitted.solver
-        self.selected_, self.certificate_, self.n_iter_ = fitted.selected, fitted.certificate, fitted.n_iter
-        if fitted.selected_sets is not None:
-            self.selected_sets_ = fitted.selected_sets
-        if fitted.dispersion is not None:
-            self.dispersion_ = fitted.dispersion
-        if fitted.path:
-            self.path_ = fitted.path
-        return self._predicting_by(fitted.model)
+        return self.adopt(fit_model(spec, search, sample, cv_groups, given))
 
     def path(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Path:
         """The fits at `alphas` under the penalty as given, each started from the one before.
@@ -125,7 +118,7 @@ class SparseModel(BaseEstimator):
 
     def _path(self, X: Any, y: Any, **arguments: Any) -> Path:
         spec = replace(self.spec(), stabilise=False)
-        return fit_path(spec, self._search(), read_sample(spec, X, y, **arguments))
+        return fit_path(spec, self.search(), read_sample(spec, X, y, **arguments))
 
     def summary(self) -> pd.DataFrame:
         """One row per selected term, largest effect first.
@@ -133,11 +126,28 @@ class SparseModel(BaseEstimator):
         `effect` is the standard deviation of the term's share of the linear predictor on the training rows,
         `df` its rank, and `coef` its coefficient or, for several columns, a dict of them by name. With
         several classes or responses the keys are (column, output), and their squared effects are summed.
+        Where they apply, further columns name a factor's `level` and `reference`, and give a ratio.
         """
         check_is_fitted(self)
-        return summary_of_outputs(
-            self.fitted_.selection, self.terms_, self.coefficients(), self.output_names()
-        )
+        return summary_of(self.fitted_.selection, self._model._replace(coefficients=self.coefficients()))
+
+    def save(self, path: str | PathLike) -> None:
+        """Write the fitted model as JSON, which `structsparse.load` reads. It holds no code and no rows."""
+        check_is_fitted(self)
+        save(self, path)
+
+    def adopt(self, fitted: Fitted) -> Self:
+        """Set the fitted attributes to this fit's."""
+        self.fitted_ = fitted
+        self.alpha_, self.penalty_, self.solver_ = fitted.alpha, fitted.spec.penalty, fitted.solver
+        self.selected_, self.certificate_, self.n_iter_ = fitted.selected, fitted.certificate, fitted.n_iter
+        if fitted.selected_sets is not None:
+            self.selected_sets_ = fitted.selected_sets
+        if fitted.dispersion is not None:
+            self.dispersion_ = fitted.dispersion
+        if fitted.path:
+            self.path_ = fitted.path
+        return self._predicting_by(fitted.model)
 
     def coefficients(self) -> Coefficients:
         """The fitted attributes as one record."""
@@ -175,7 +185,8 @@ class SparseModel(BaseEstimator):
         tags.input_tags.allow_nan = self.on_missing == "impute"
         return tags
 
-    def _search(self) -> Search:
+    def search(self) -> Search:
+        """The options that say which alphas to fit, and how to choose among them."""
         scorer = None
         if self.scoring is not None:
             # The splitter may be a generator, which cannot be sent to another process.

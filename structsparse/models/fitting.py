@@ -7,10 +7,10 @@ from ..penalties.interaction import as_penalty
 from ..solvers.choice import solver_name
 from .criteria import dispersion
 from .fitted import Fitted, linear_model
-from .output_summary import summarise_outputs
 from .sample import Sample
 from .selection import select
 from .spec import Search, Spec
+from .summary import summarise
 
 
 def fit_model(
@@ -20,7 +20,7 @@ def fit_model(
     solution = fit.reported
     separating = [] if fit.separating is None else prepared.names(fit.separating)
     penalised, coefficients = prepared.coefficients([fit.penalised.point, solution.point]).split()
-    selection = summarise_outputs(prepared, solution.point, sample, coefficients.coef)
+    selection = summarise(prepared, solution.point, sample, coefficients.coef)
     return Fitted(
         model=linear_model(spec.loss, sample, coefficients, None if "offset" in arguments else 0.0),
         spec=replace(spec, penalty=prepared.penalty, stabilise=False),

@@ -103,11 +103,14 @@ class Summary(pd.DataFrame):
             yield _Line(term, [*sizes, *[""] * (1 + len(ratio))], True)
             if pd.notna(row.get("reference")):
                 yield below(row["reference"], "reference")
-            for entry in entries[:_MOST_LISTED]:
+            # Whole columns, each with all its outputs.
+            outputs = len({entry.get("output") for entry in entries})
+            most = max(1, _MOST_LISTED // outputs) * outputs
+            for entry in entries[:most]:
                 output = f" for {entry['output']}" if "output" in entry else ""
                 yield below(f"{entry['column']}{output}", *numbers(entry))
-            if len(entries) > _MOST_LISTED:
-                yield below(f"and {len(entries) - _MOST_LISTED} more")
+            if len(entries) > most:
+                yield below(f"and {len(entries) - most} more")
 
 
 def _digits(value: object, count: int) -> str:

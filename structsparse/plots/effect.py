@@ -11,7 +11,8 @@ from scipy import sparse
 from ..arrays import Floats
 from ..models.base import SparseModel
 from ..models.coefficients import Coefficients
-from ..models.terms import Terms, as_table, product_readings
+from ..models.terms import Terms, as_table
+from ..models.terms.naming import TermNames
 from .drawing import COLOURS, UNNAMED, axes, label_ends, literal, note, require_fitted
 
 _GRID_POINTS = {1: 200, 2: 40}  # by the number of inputs
@@ -86,10 +87,8 @@ def _labels(term: Any, terms: Terms) -> list:
     known = terms.labels
     if isinstance(term, tuple | list) and term not in known and len(term) == 2:
         return [label for part in term for label in _labels(part, terms)]
-    by_name = {str(label): label for label in known}
-    for reading in product_readings(str(term)):
-        if all(name in by_name for name in reading):
-            return [by_name[name] for name in reading]
+    if positions := TermNames(known).find(str(term)):
+        return [known[position] for position in positions]
     made_of_it = [label for label in known if list(map(str, terms.inputs(label))) == [str(term)]]
     if len(made_of_it) == 1:
         return made_of_it
