@@ -15,7 +15,7 @@ from scipy.special import expit
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor
+from structsparse import GroupClassifier, GroupCox, GroupRegressor, InteractionRegressor
 from structsparse.inference import marginal_fdr, split_inference, stability_selection
 
 ROWS, TERMS = 200, 30
@@ -45,7 +45,8 @@ def grouped(rng, effect, correlation=0.0, apart=False, outcome="gaussian", rows=
         for before, j in pairwise(np.flatnonzero(chains == chain)):
             X[:, j] = correlation * X[:, before] + np.sqrt(1 - correlation**2) * X[:, j]
     eta = X @ (effect * np.isin(groups, true) / np.sqrt(np.bincount(groups))[groups])
-    options = {"groups": groups, "alphas": ALPHAS}
+    rule = "cv" if outcome in ("gaussian", "uneven") else "bic"  # which is quicker
+    options = {"groups": groups, "alphas": ALPHAS, "alpha": rule}
     model, y = OUTCOMES[outcome](rng, eta, X, options)
     return Case(model, X, y, set(map(str, true)), {"0": effect, "14": effect})
 
@@ -55,6 +56,10 @@ OUTCOMES: dict[str, Callable] = {
     # The noise grows with a column that has no effect on the mean.
     "uneven": lambda rng, eta, X, options: (GroupRegressor(**options), rng.normal(eta, np.abs(X[:, 4]))),
     "classes": lambda rng, eta, X, options: (GroupClassifier(**options), rng.random(len(eta)) < expit(eta)),
+    "survival": lambda rng, eta, X, options: (
+        GroupCox(**options),
+        np.c_[rng.exponential(np.exp(-eta)), rng.random(len(eta)) < 0.7],
+    ),
     # Fitted as Poisson, with three times its variance at the typical mean.
     "counts": lambda rng, eta, X, options: (
         GroupRegressor(family="poisson", **options),
@@ -77,9 +82,11 @@ SCENARIOS: dict[str, Callable] = {
     "correlated": lambda rng: grouped(rng, 0.4, correlation=0.8, apart=True),
     "proxies": lambda rng: grouped(rng, 0.4, correlation=0.8),
     "wide": lambda rng: grouped(rng, 0.9, rows=50),
+    "wide null": lambda rng: grouped(rng, 0.0, rows=50),
     "uneven": lambda rng: grouped(rng, 0.4, outcome="uneven"),
     "classes": lambda rng: grouped(rng, 1.2, outcome="classes"),
     "counts": lambda rng: grouped(rng, 0.35, outcome="counts"),
+    "survival": lambda rng: grouped(rng, 0.6, outcome="survival"),
     "products": products,
 }
 
@@ -141,6 +148,7 @@ def cost(model: Any, X: np.ndarray, y: np.ndarray) -> dict[str, float]:
 def costs() -> pd.DataFrame:
     rng = np.random.default_rng(0)
     cases = {name: SCENARIOS[name](rng) for name in ("independent", "classes", "products")}
+    cases["classes"].model.set_params(penalty="lasso")  # a plain SCAD path would end early, at separation
     X = rng.standard_normal((400, 2000))
     cases["400 x 2,000"] = Case(GroupRegressor("lasso"), X, rng.normal(X[:, :5].sum(axis=1)), set(), {})
     rows = {name: cost(case.model.set_params(alphas=100), case.X, case.y) for name, case in cases.items()}

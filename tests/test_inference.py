@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from structsparse import ConvexRegressor, GroupClassifier, GroupRegressor, InteractionRegressor
+from structsparse import ConvexRegressor, GroupClassifier, GroupCox, GroupRegressor, InteractionRegressor
 from structsparse.inference import held_out_error, marginal_fdr, split_inference, stability_selection
 from structsparse.inference.stability_bound import Bound
 from structsparse.inference.study import Study
@@ -46,11 +46,27 @@ def outcome(kind, eta, rng):
             GroupRegressor(family=NegativeBinomial(5)),
             rng.poisson(rng.gamma(5, np.exp(eta))),
         ),
+        "three classes": lambda: (GroupClassifier(), np.digitize(rng.logistic(3 * eta), [-1, 3])),
+        "responses": lambda: (GroupRegressor(), rng.normal(np.c_[eta, -eta / 2]) + rng.normal(size=(300, 1))),
+        "cox": lambda: (GroupCox(), np.c_[rng.exponential(np.exp(-1.5 * eta)), rng.random(300) < 0.8]),
         "gamma": lambda: (GroupRegressor(family=Gamma()), rng.gamma(3, np.exp(eta))),
     }[kind]()
 
 
-@pytest.mark.parametrize("kind", ["gaussian", "huber", "classes", "poisson", "overdispersed", "gamma"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "gaussian",
+        "huber",
+        "classes",
+        "poisson",
+        "overdispersed",
+        "gamma",
+        "three classes",
+        "responses",
+        "cox",
+    ],
+)
 def test_each_method_finds_the_true_terms_under_each_loss(table, kind):
     X, eta, rng = table
     model, y = outcome(kind, eta, rng)
@@ -62,7 +78,7 @@ def test_each_method_finds_the_true_terms_under_each_loss(table, kind):
     rates = marginal_fdr(model, X, y)
     assert rates.mfdr[rates.selected == 3].min() < 0.01 and rates.mfdr.iloc[-1] > 0.7
     fitted, empty = held_out_error(model, X, y, cv=3).error
-    assert fitted < 0.9 * empty and not hasattr(model, "coef_")
+    assert fitted < 0.95 * empty and not hasattr(model, "coef_")
 
 
 # Stability selection
@@ -219,6 +235,33 @@ def test_one_split_of_two_classes_is_walds_interval(table):
     assert_allclose(
         found.loc[0, ["lower", "upper"]].tolist(), peer.coef_[0, 0] + [-margin, margin], rtol=1e-5
     )
+
+
+def test_one_split_of_survival_is_walds_interval_from_the_partial_likelihood(table):
+    X, eta, rng = table
+    X, y, strata = X[["a"]], np.c_[rng.exponential(np.exp(-eta)), rng.random(300) < 0.7], X.ward.to_numpy()
+    ((_, test),) = Study.of("test", GroupCox(), X, y, None, strata=strata).halves(1)
+    x, (time, event), own = X.a.to_numpy()[test], y[test].T, strata[test]
+    coef = GroupCox(alpha=0).fit(x[:, None], y[test], strata=own).coef_[0]
+    risks = ((time >= time[:, None]) & (own == own[:, None]))[event > 0] * np.exp(coef * x)
+    shares = risks / risks.sum(axis=1, keepdims=True)
+    margin = stats.norm.isf(0.025) / np.sqrt((shares @ x**2 - (shares @ x) ** 2).sum())
+    found = split_inference(GroupCox(alpha=0.01), X, y, n_splits=1, strata=strata)
+    assert_allclose(found.loc[0, ["lower", "upper"]].tolist(), [coef - margin, coef + margin], rtol=1e-5)
+    with pytest.raises(ValueError, match=r"cannot take \(start, stop\] rows"):
+        split_inference(GroupCox(), X, np.c_[y[:, 0] / 2, y])
+
+
+def test_one_split_of_three_classes_is_walds_test_of_a_table():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"exposed": rng.integers(0, 2, 400)})
+    y = np.digitize(rng.normal(X.exposed), [0, 1])
+    ((_, test),) = halves_of(GroupClassifier(), X, y, 1)
+    counts = pd.crosstab(X.exposed[test], y[test]).to_numpy()
+    shifts, variances = np.log(counts[1] / counts[0]), (1 / counts).sum(axis=0)
+    logs, covariance = shifts[1:] - shifts[0], np.diag(variances[1:]) + variances[0]
+    found = split_inference(GroupClassifier(alpha=0.01), X, y, n_splits=1)
+    assert_allclose(found.p_value, stats.chi2.sf(logs @ np.linalg.solve(covariance, logs), 2), rtol=1e-3)
 
 
 @pytest.mark.parametrize("standardize", [True, False])

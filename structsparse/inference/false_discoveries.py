@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import chdtrc
 
 from ..arrays import Floats, block_norms
@@ -25,7 +26,7 @@ _STATEMENT = (
 
 
 def marginal_fdr(
-    model: SparseModel, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None
+    model: SparseModel, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None, strata: Any = None
 ) -> Finding:
     """For each alpha, how many of the selected terms chance alone would give.
 
@@ -35,9 +36,9 @@ def marginal_fdr(
 
     It takes penalties on disjoint groups, without bounds.
     """
-    study = Study.of("marginal_fdr", model, X, y, sample_weight, offset=offset)
+    study = Study.of("marginal_fdr", model, X, y, sample_weight, offset=offset, strata=strata)
     require_known_noise(study)
-    spec = model.fitted_.spec if hasattr(model, "fitted_") else study.spec
+    spec = study.spec
     trace = Trace(replace(spec, settings=spec.settings._replace(refit=False)), study.sample, 100)
     prepared, problem = trace.warm().standardised, trace.warm().standardised.problem
     if problem.structure.separable_weights is None or prepared.membership is not None:
@@ -48,11 +49,11 @@ def marginal_fdr(
         raise study.refusal("bounds or constraints", "they change the score at which a term enters")
 
     is_saturated = Saturation(problem) if isinstance(model.alphas, Integral) else lambda _: None
-    fits = [fit.penalised for fit in trace.advance(_alphas(model, study, trace), is_saturated)]
+    fits = [fit.penalised for fit in trace.advance(_alphas(model, trace), is_saturated)]
     selected = np.array([np.count_nonzero(~problem.design.free[fit.point.terms]) for fit in fits], dtype=int)
     # An overfitted model leaves too little noise, which must not make a smaller alpha look safer.
     expected = np.minimum(np.maximum.accumulate([_by_chance(problem, fit) for fit in fits]), selected)
-    table = Finding(
+    table = pd.DataFrame(
         {
             "alpha": [fit.alpha for fit in fits],
             "selected": selected,
@@ -60,14 +61,15 @@ def marginal_fdr(
             "mfdr": expected / np.maximum(selected, 1),
         }
     )
-    statement = _STATEMENT + study.uncertified([fit.certificate.converged for fit in fits])
-    return table.stating(statement, penalty=prepared.penalty)
+    return study.finding(
+        table, _STATEMENT, [fit.certificate.converged for fit in fits], penalty=prepared.penalty
+    )
 
 
-def _alphas(model: SparseModel, study: Study, trace: Trace) -> Floats:
+def _alphas(model: SparseModel, trace: Trace) -> Floats:
     if hasattr(model, "path_"):
         return model.path_.alphas
-    grid = trace.grid(study.search)
+    grid = trace.grid(model.search())
     return grid if isinstance(model.alpha, str) else np.union1d(grid, [model.alpha])[::-1]
 
 

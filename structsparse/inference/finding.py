@@ -2,20 +2,18 @@
 
 from html import escape
 from textwrap import fill
-from typing import Any, Self
 
 import pandas as pd
 
 
 class Finding(pd.DataFrame):
-    """`attrs["statement"]` says what the table guarantees, and under which assumptions."""
+    """`attrs["statement"]` says what the table guarantees, and under which assumptions.
 
-    def stating(self, statement: str, **figures: Any) -> Self:
-        self.attrs.update(statement=statement, **figures)
-        return self
+    `attrs["certified"]` is whether all the fits behind it were.
+    """
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()}\n\n{fill(self.attrs.get('statement', ''), 100)}"
+        return f"{super().__repr__()}\n\n{fill(self.attrs.get('statement', ''), 100, break_on_hyphens=False)}"
 
     def _repr_html_(self) -> str | None:
         table = super()._repr_html_()

@@ -5,10 +5,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from ..arrays import Ints
 from ..models.base import SparseModel
-from ..models.coefficients import CoefficientStack
+from ..models.coefficients import Coefficients, CoefficientStack
 from ..models.held_out import deviances
 from ..models.paths import Trace
 from ..models.resampling import Signal
@@ -26,6 +28,7 @@ def held_out_error(
     cv: Any = 5,
     sample_weight: Any = None,
     offset: Any = None,
+    strata: Any = None,
     cv_groups: Any = None,
 ) -> Finding:
     """Nested cross-validation. The least error in `path_` is too hopeful, since alpha was chosen to suit it.
@@ -35,10 +38,12 @@ def held_out_error(
     """
     if np.isscalar(cv):
         require_count("cv", cv, 2)
-    study = Study.of("held_out_error", model, X, y, sample_weight, offset=offset, cv_groups=cv_groups)
+    study = Study.of(
+        "held_out_error", model, X, y, sample_weight, offset=offset, strata=strata, cv_groups=cv_groups
+    )
     sample, rows = study.sample, np.arange(len(study.sample.y))
     folds = [
-        (rows[train], rows[test]) for train, test in splits(replace(study.search, cv=cv), sample, cv_groups)
+        (rows[train], rows[test]) for train, test in splits(replace(model.search(), cv=cv), sample, cv_groups)
     ]
     folds = [(train, test) for train, test in folds if sample.weights[test].any()]
     if not folds:
@@ -49,25 +54,32 @@ def held_out_error(
     mean = np.average(errors, axis=0, weights=shares)
     spread = np.sqrt(np.average((errors - mean) ** 2, axis=0, weights=shares) / (len(folds) - 1 or np.nan))
     criterion = study.spec.loss.error_name
-    table = Finding({"model": ["fitted", "empty"], "error": mean, "standard_error": spread})
+    table = pd.DataFrame({"model": ["fitted", "empty"], "error": mean, "standard_error": spread})
     statement = (
         f"The {criterion} in {len(folds)} folds. Each repeated the whole fit, and any choice of alpha, "
         "without the rows on which it is scored. The empty model has no penalised term."
     )
-    statement += study.uncertified([certified for _, certified in results])
-    return table.stating(statement, criterion=criterion, folds=len(folds))
+    return study.finding(
+        table, statement, [certified for _, certified in results], criterion=criterion, folds=len(folds)
+    )
 
 
 def _errors(study: Study, fold: tuple[Ints, Ints], signal: Signal) -> tuple[list[float], bool]:
     (train, test), spec = fold, study.spec
     fitted = study.fit_on(train)
-    terms, (intercept, coef, products, center) = fitted.model.terms, fitted.model.coefficients
-    sample = replace(study.sample, terms=terms, matrix=terms.matrix(study.sample.table))
-    prepared, solver = Trace(spec, replace(sample, rows=train[sample.weights[train] > 0]), 1).warm()
-    fits = (
-        CoefficientStack(np.array([intercept]), coef[None], products, center),
-        prepared.coefficients([solver.null.point]),
-    )
-    return [
-        deviances(spec.loss, fit, sample, train, test).item() for fit in fits
-    ], fitted.certificate.converged
+    sample = study.sample.training(train)
+    if not np.array_equal(fitted.model.classes, sample.classes):  # type: ignore[arg-type]
+        raise ValueError(
+            "held_out_error has a fold whose training rows lack a class. Merge the rarest classes."
+        )
+    prepared, solver = Trace(spec, sample, 1).warm()
+    fits = _as_stack(fitted.model.coefficients), prepared.coefficients([solver.null.point])
+    errors = [deviances(spec.loss, fit, sample, train, test).item() for fit in fits]
+    return errors, fitted.certificate.converged
+
+
+def _as_stack(coefficients: Coefficients) -> CoefficientStack:
+    intercept, coef, products, center = coefficients
+    if products is not None:
+        products = sparse.vstack([own.interactions for own in coefficients.by_output()], format="csr")
+    return CoefficientStack(np.array([intercept]), coef[None], products, center)

@@ -5,10 +5,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from ..arrays import Ints
 from ..losses import Loss
+from ..losses.risk_sets import START
 from ..models.base import SparseModel
 from ..models.resampling import Signal
 from ..models.standardised import Standardised, standardised
@@ -33,6 +35,7 @@ def split_inference(
     level: float = 0.95,
     sample_weight: Any = None,
     offset: Any = None,
+    strata: Any = None,
 ) -> Finding:
     """Select terms on a random half of the rows, test them unpenalised on the other, and combine the splits.
 
@@ -44,8 +47,12 @@ def split_inference(
     """
     require_count("n_splits", n_splits, 1)
     require_between("level", level, 0, 1)
-    study = Study.of("split_inference", model, X, y, sample_weight, offset=offset)
+    study = Study.of("split_inference", model, X, y, sample_weight, offset=offset, strata=strata)
     require_known_noise(study)
+    if study.sample.is_survival and np.isfinite(study.sample.y[:, START]).any():
+        raise study.refusal(
+            "(start, stop] rows", "a subject's rows in one half would tell of those in the other"
+        )
     halves, own = study.halves(n_splits), standardised(study.spec, study.sample)
     free = own.named_terms(np.flatnonzero(own.problem.design.free)).first
     plain = _plain(study, own.problem.design.has_products)
@@ -65,17 +72,17 @@ def split_inference(
             scale, spreads[names.of(j, k)] = _scale_and_spread(plain, key)
             interval = [*sorted(np.multiply(interval[:2], scale)), interval[2] * scale]
         rows.append((names.of(j, k), p_value, *interval))
-    table = Finding(
-        sorted(rows, key=lambda row: row[1]), columns=["term", "p_value", "lower", "upper", "estimate"]
-    )
+    table = pd.DataFrame(rows, columns=["term", "p_value", "lower", "upper", "estimate"])
+    table = table.sort_values("p_value", kind="stable", ignore_index=True)
     statement = (
         f"From {n_splits} splits, each of which selected on one half and tested on the other. The p-values "
         f"are family-wise, and the intervals hold all at once with probability {level:g}. Both assume "
         "independent rows, that the model's form is right, and that each half selects every term that "
         "matters: if one is missed, the terms correlated with it take over its effect."
     )
-    statement += study.uncertified([certified for _, certified in results])
-    return table.stating(statement, level=level, spreads=spreads)
+    return study.finding(
+        table, statement, [certified for _, certified in results], level=level, spreads=spreads
+    )
 
 
 def _plain(study: Study, has_products: bool) -> Standardised:
@@ -101,7 +108,7 @@ def _select_and_test(
     (train, test), sample, design = halves, study.sample, plain.problem.design
     fitted = study.fit_on(train)
     keys = Layout(design.n_variables, fitted.selection.first, fitted.selection.second).keys
-    loss = study.spec.loss.bind_rows(sample.y[test], np.ones(len(test)), sample.offset[test])
+    loss = sample.bound(study.spec.loss, test)
     # The tests need rows to spare, so of too many terms the unpenalised and the largest are kept.
     room, kept = _informative_rows(study, loss, test) // 2, []
     for key in keys[np.lexsort((-fitted.selection.effects, ~np.isin(keys, free)))]:
@@ -116,7 +123,7 @@ def _informative_rows(study: Study, loss: Loss, rows: Ints) -> float:
     """Rows; or events; or the mean size of the classes other than the largest."""
     if study.sample.classes is None:
         return len(rows) * loss.informative_share
-    largest = np.unique(study.sample.y[rows], axis=0, return_counts=True)[1].max()
+    largest = np.bincount(study.sample.class_codes[rows]).max()
     return (len(rows) - largest) / (len(study.sample.classes) - 1)
 
 

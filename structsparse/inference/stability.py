@@ -7,13 +7,15 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Ints
 from ..models.base import SparseModel
 from ..models.options import check_choice
 from ..models.paths import Trace
 from ..models.resampling import Signal
-from ..models.sample import require_same_order
+from ..models.rows import require_same_order
+from ..models.spec import Search
 from ..models.standardised import Standardised, standardised
 from ..models.summary import summarise
 from ..models.terms.naming import TermNames
@@ -24,10 +26,12 @@ from .stability_bound import Bound
 from .study import Study, require_between, require_count
 
 _MOST_TAKEN = 50  # by default, since longer paths cost much and their last terms are noise
+_PARTS = 8  # of a path
 
 
 class _Plan(NamedTuple):
     study: Study
+    search: Search
     unpenalised: frozenset[int]
     quotas: list[int]  # of main effects and, if there are any, of products
 
@@ -43,6 +47,7 @@ def stability_selection(
     unimodal: bool = True,
     sample_weight: Any = None,
     offset: Any = None,
+    strata: Any = None,
     cv_groups: Any = None,
 ) -> Finding:
     """How often each term is among the first to enter the path of a random half of the rows.
@@ -62,7 +67,7 @@ def stability_selection(
     require_between("false_terms", false_terms, 0, np.inf)
     check_choice("unimodal", unimodal, (True, False))
     require_same_order(X=X, y=y, cv_groups=cv_groups)
-    study = Study.of("stability_selection", model, X, y, sample_weight, offset=offset)
+    study = Study.of("stability_selection", model, X, y, sample_weight, offset=offset, strata=strata)
     settings = study.spec.settings._replace(refit=False)
     study = replace(study, spec=replace(study.spec, stabilise=True, settings=settings))
     halves = [half for pair in study.halves(n_subsamples // 2, cv_groups) for half in pair]
@@ -80,14 +85,18 @@ def stability_selection(
         for count in candidates
     ]
     seeded = list(enumerate(halves))
-    results = study.run(partial(_first_terms, _Plan(study, unpenalised, quotas)), seeded, prepared.problem)
+    results = study.run(
+        partial(_first_terms, _Plan(study, replace(model.search(), cv=None), unpenalised, quotas)),
+        seeded,
+        prepared.problem,
+    )
 
     labels = study.sample.terms.labels
     counts = Counter(dict.fromkeys(range(len(labels)), 0))
     counts.update(key for taken, _ in results for key in (*taken, *unpenalised))
     keys = np.array(sorted(counts, key=lambda key: (-counts[key], key)))
     times, names = np.array([counts[key] for key in keys]), TermNames(labels)
-    table = Finding(
+    table = pd.DataFrame(
         {
             "term": list(map(names.of, *Layout.from_keys(len(labels), keys)[1:])),
             "frequency": times / n_subsamples,
@@ -96,8 +105,14 @@ def stability_selection(
     )
     expected = sum(bound.false_terms(*sizes) for sizes in zip(quotas, candidates) if all(sizes))
     statement = _statement(bound, quotas, candidates, expected, bool(unpenalised))
-    statement += study.uncertified([certified for _, certified in results])
-    return table.stating(statement, bound=expected, threshold=threshold, quotas=quotas)
+    return study.finding(
+        table,
+        statement,
+        [certified for _, certified in results],
+        bound=expected,
+        threshold=threshold,
+        quotas=quotas,
+    )
 
 
 def _candidates(prepared: Standardised) -> tuple[frozenset[int], list[int]]:
@@ -115,7 +130,7 @@ def _candidates(prepared: Standardised) -> tuple[frozenset[int], list[int]]:
 
 def _first_terms(plan: _Plan, half: tuple[int, Ints], signal: Signal) -> tuple[set[int], bool]:
     """The keys of the terms that fill the quotas, and whether every fit on the way was certified."""
-    (seed, rows), search = half, plan.study.search
+    (seed, rows), search = half, plan.search
     sample = plan.study.sample.training(rows)
     # The quotas are mostly filled early in the path, which a solver should know when it sets up.
     length = int(search.alphas) if isinstance(search.alphas, Integral) else len(search.alphas)
@@ -144,7 +159,8 @@ def _first_terms(plan: _Plan, half: tuple[int, Ints], signal: Signal) -> tuple[s
             return End.ABANDONED
         return End.MAX_TERMS if list(map(len, taken)) == plan.quotas else None
 
-    fits = trace.advance(trace.grid(search), take)
+    # A solver may fit at once all the alphas that it is given.
+    fits = [fit for part in np.array_split(trace.grid(search), _PARTS) for fit in trace.advance(part, take)]
     return set.union(*taken), all(fit.penalised.certificate.converged for fit in fits)
 
 

@@ -13,14 +13,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from ..arrays import Floats, Ints
+from ..arrays import Ints
 from ..models.base import SparseModel
 from ..models.fitted import Fitted
 from ..models.resampling import Signal, run_all
 from ..models.sample import Sample, read_sample
-from ..models.spec import Search, Spec
+from ..models.spec import Spec
 from ..solvers.choice import solver_name
 from ..solvers.problem import Problem
+from .finding import Finding
 
 Result = TypeVar("Result")
 _LEAST_ROWS = 8
@@ -48,14 +49,10 @@ class Study:
             if (arguments | {"sample_weight": sample_weight}).get(name) is None:
                 raise ValueError(f"The model was fitted with {name}. Pass it to {method} too.")
         spec = model.spec()
-        sample = read_sample(spec, X, y, sample_weight, arguments.get("offset"))
+        sample = read_sample(
+            spec, X, y, sample_weight, arguments.get("offset"), strata=arguments.get("strata")
+        )
         return cls(method, clone(model), spec, sample, y, arguments)
-
-    @property
-    def search(self) -> Search:
-        model = self.model
-        grid = model.alpha, model.alphas, model.alpha_min_ratio, model.max_terms
-        return Search(*grid, model.cv, None, "", model.n_jobs, model.random_state, model.verbose)
 
     def refusal(self, what: str, reason: str) -> ValueError:
         return ValueError(
@@ -70,14 +67,14 @@ class Study:
             )
 
     def halves(self, count: int, cv_groups: Any = None) -> list[tuple[Ints, Ints]]:
-        """Disjoint pairs of equal size, which share each class evenly, or else keep `cv_groups` whole."""
+        """Pairs of equal size, which share out classes and events evenly, or keep `cv_groups` whole."""
         rows, random = self.sample.rows, check_random_state(self.model.random_state)
         unit = np.arange(len(rows)) if cv_groups is None else _codes(cv_groups, len(self.sample.y), rows)
         if (n_units := unit.max() + 1) < _LEAST_ROWS:
             units = "rows" if cv_groups is None else "cv_groups"
             raise ValueError(f"{self.method} needs at least {_LEAST_ROWS} {units} to halve, not {n_units}.")
-        by_class = self.sample.classes is not None and cv_groups is None
-        kinds = self.sample.y[rows] if by_class else np.zeros(n_units)
+        kinds = self.sample.kinds
+        kinds = np.zeros(n_units) if kinds is None or cv_groups is not None else kinds[rows]
         pairs = []
         for _ in range(count):
             order = random.permutation(n_units)[: n_units // 2 * 2]
@@ -90,10 +87,8 @@ class Study:
     def fit_on(self, rows: Ints) -> Fitted:
         """All that `fit` does, the choice of alpha included. The other rows get a weight of zero."""
         model = clone(self.model).set_params(n_jobs=1, verbose=0)
-        return model.fit(self.sample.table, self.y, self.weights_of(rows), **self.arguments).fitted_
-
-    def weights_of(self, rows: Ints) -> Floats:
-        return self.sample.weights * np.bincount(rows, minlength=len(self.sample.weights))
+        weights = self.sample.weights * np.bincount(rows, minlength=len(self.sample.weights))
+        return model.fit(self.sample.table, self.y, weights, **self.arguments).fitted_
 
     def run(self, task: Callable[[Any, Signal], Result], items: Sequence, problem: Problem) -> list[Result]:
         """With the model's `n_jobs` and `verbose`. `problem` is like those that the task will solve."""
@@ -102,16 +97,18 @@ class Study:
         with tqdm(total=len(items), unit="fit", leave=False, delay=2 * (not verbose), disable=hidden) as bar:
             return run_all(task, items, self.model.n_jobs, threads, bar.update)
 
-    def uncertified(self, certified: Sequence[bool]) -> str:
-        """Warns of any fit that is not certified, and gives the same words for the statement."""
-        if all(certified):
-            return ""
-        text = (
-            f"Not certified to tol={self.spec.settings.tol:g}: "
-            f"{len(certified) - sum(certified)} of the {len(certified)} fits in {self.method}."
-        )
-        warnings.warn(f"{text} Raise max_iter or alpha.", ConvergenceWarning, stacklevel=3)
-        return f" {text}"
+    def finding(self, table: Any, statement: str, certified: Sequence[bool], **figures: Any) -> Finding:
+        """`certified` tells of each fit behind the table. One that is not draws a warning, and is stated."""
+        if not all(certified):
+            text = (
+                f"Not certified to tol={self.spec.settings.tol:g}: "
+                f"{len(certified) - sum(certified)} of the {len(certified)} fits in {self.method}."
+            )
+            warnings.warn(f"{text} Raise max_iter or alpha.", ConvergenceWarning, stacklevel=3)
+            statement += f" {text}"
+        finding = Finding(table)
+        finding.attrs.update(statement=statement, certified=all(certified), **figures)
+        return finding
 
 
 def _codes(cv_groups: Any, n_rows: int, rows: Ints) -> Ints:

@@ -17,7 +17,7 @@ def plot_stability(table: pd.DataFrame, ax: Axes | None = None, *, max_terms: in
     if "threshold" in table.attrs:
         ax.axvline(table.attrs["threshold"], color="0.2", linestyle="--", linewidth=0.9)
         bound = table.attrs["bound"]
-        ax.set_xlabel(f"selection frequency\npast the dashes, at most {bound:.2g} false terms are expected")
+        ax.set_xlabel(f"selection frequency\nexpected false terms past the dashes: at most {bound:.2g}")
     _name_rows(ax, shown, len(table))
     return ax
 
