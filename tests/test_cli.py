@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor
 
-from structsparse import GroupRegressor, InteractionRegressor, verify
+import structsparse
+from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, inference, losses, verify
 from structsparse.cli import arguments, main, messages
 from structsparse.harness.problems import SUITES
 from structsparse.harness.sweep import sweep
@@ -63,7 +65,7 @@ def coefficients():
 
 
 def test_help_and_version(run):
-    assert all(name in run("--help").out for name in ("demo", "fit", "verify", "agree"))
+    assert all(name in run("--help").out for name in ("demo", "fit", "predict", "verify", "agree"))
     assert run("--version").out.startswith("structsparse 0.")
 
 
@@ -483,3 +485,178 @@ def test_ready_made_penalties(run, data, flags, options):
     model = GroupRegressor(alpha=0.1, **options).fit(data[["a", "b", "g"]], data.y)
     assert_allclose(coefficients(), [model.intercept_, *model.coef_], atol=1e-8)
     run(f"verify data.csv --target y {flags} --alpha 0.1 --coefficients c.csv")
+
+
+@pytest.fixture
+def outcomes(data):
+    """data.csv with a response of each kind, which the formula leaves alone."""
+    rng = np.random.default_rng(1)
+    table = data.assign(
+        other=rng.normal(data.b),
+        cost=np.exp(data.y / 10),
+        count=rng.poisson(np.exp(data.b)),
+        kind=pd.qcut(rng.normal(data.y, 4), 3, ["low", "mid", "=top"]).astype(str),
+        entry=rng.uniform(0, 0.1, 80),
+        time=0.2 + rng.exponential(np.exp(-data.b)),
+        status=rng.choice(["dead", "Dead", "alive"], 80),
+        site=rng.choice(["north", "south"], 80),
+        subject=np.arange(80) // 2,
+    )
+    table.to_csv("data.csv", index=False)
+    return table
+
+
+COX = "--target time --family cox --event status --event-value dead"
+TERMS = {"formula": "a + b + g", "alpha": 0.02}
+FAMILIES = {
+    "--target y other": lambda t: ("Regressor", {}, t[["y", "other"]], {}),
+    "--target y --family huber --delta 2": lambda t: ("Regressor", {"family": losses.Huber(2)}, t.y, {}),
+    "--target y --family quantile --tau 0.3": lambda t: (
+        "Regressor",
+        {"family": losses.Quantile(0.3)},
+        t.y,
+        {},
+    ),
+    "--target cost --family gamma": lambda t: ("Regressor", {"family": losses.Gamma()}, t.cost, {}),
+    "--target count --family negative-binomial --theta 2": lambda t: (
+        "Regressor",
+        {"family": losses.NegativeBinomial(2)},
+        t["count"],
+        {},
+    ),
+    "--target kind --family multinomial": lambda t: ("Classifier", {}, t.kind, {}),
+    COX: lambda t: ("Cox", {}, np.c_[t.time, t.status != "alive"], {}),
+    f"{COX} --start entry --strata site --ties breslow": lambda t: (
+        "Cox",
+        {"ties": "breslow"},
+        np.c_[t.entry, t.time, t.status != "alive"],
+        {"strata": t.site},
+    ),
+}
+
+
+@pytest.mark.parametrize(("penalty", "design"), [("lasso", "Group"), ("cap", "Interaction")])
+@pytest.mark.parametrize("flags", FAMILIES)
+def test_each_outcome_is_fitted_verified_saved_and_predicted(run, outcomes, flags, penalty, design):
+    kind, options, y, extras = FAMILIES[flags](outcomes)
+    model = getattr(structsparse, design + kind)(penalty, **TERMS, **options).fit(outcomes, y, **extras)
+    line = f"data.csv {flags} --formula 'a + b + g' --alpha 0.02 --penalty {penalty} --coefficients c.csv"
+    times = "--times 0.5 2" * (kind == "Cox")
+    run(f"fit {line} --save m.json --summary s.csv --predict data.csv --predictions first.csv {times}")
+    assert "PASSED" in run(f"verify {line}").out
+    run(f"predict m.json data.csv --predictions p.csv {times}")
+    assert Path("p.csv").read_text() == Path("first.csv").read_text()
+    written = pd.read_csv("p.csv", index_col="line")
+    if kind == "Classifier":
+        assert written.pop("prediction").str.lstrip("'").tolist() == model.predict(outcomes).tolist()
+        assert_allclose(
+            written[[f"probability of {name}" for name in model.classes_]], model.predict_proba(outcomes)
+        )
+    else:
+        assert_allclose(written.filter(like="prediction").squeeze(), model.predict(outcomes), atol=1e-7)
+    if times:
+        assert_allclose(written.filter(like="survival"), model.predict_survival(outcomes, [0.5, 2], **extras))
+    assert_allclose(pd.read_csv("s.csv").coef, model.summary().by_coefficient().coef, atol=1e-7)
+    table = pd.read_csv("c.csv", index_col="name")
+    table.loc["b", table.columns[0]] += 0.3
+    table.to_csv("c.csv")
+    run(f"verify {line}", 1)
+
+
+def test_another_programs_columns_of_classes_are_found_by_name(run, outcomes):
+    line = "data.csv --target kind --family multinomial --formula a+b --alpha 0.02 --coefficients c.csv"
+    run(f"fit {line}")
+    table = pd.read_csv("c.csv", index_col="name").set_axis(["=top", "low", "mid"], axis=1).rename_axis(None)
+    table[["mid", "=top", "low"]].to_csv("c.csv")
+    run(f"verify {line}")
+    table.set_axis(["1", "2", "3"], axis=1).to_csv("c.csv")
+    assert "must name a column for each of" in run(f"verify {line}", 2).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--target kind", "give --family multinomial"),
+        ("--target kind --family binomial", "give --family multinomial"),
+        ("--target y --family multinomial", "needs classes"),
+        ("--target kind y --family multinomial", "takes one --target"),
+        ("--target count --family gamma", "has 0.0 at line"),
+        ("--target y --family huber", "needs --delta"),
+        ("--target y --family quantile --tau 2", "--tau must"),
+        ("--target y --tau 0", "--tau goes with --family quantile"),
+        ("--target time --event status", "--event goes with --family cox"),
+        ("--target time --family cox", "needs --event"),
+        ("--target time --family cox --event status", "--event-value"),
+        ("--target time --family cox --event status --event-value died", "has no 'died'"),
+        (f"{COX} --start cost", "must end after its 'cost'"),
+        ("--target y --predict data.csv --predictions p.csv --times 1", "--times is for a Cox model"),
+        ("--target y --penalty cap --mfdr", "--mfdr cannot take the penalty CAP()"),
+        ("--target y --weights cost --split-inference", "--split-inference cannot take unequal"),
+        ("--target y --cv-groups subject --split-inference", "needs independent rows"),
+        ("--target y --splits 3", "--splits goes with --split-inference"),
+        ("--target y --stability data.csv", "would overwrite an input"),
+        ("--target y --formula 'I(g.str.len() * a)' --save m.json --coefficients c.csv", "Cannot save"),
+    ],
+)
+def test_outcomes_and_findings_are_refused_in_the_words_of_the_flags(run, outcomes, flags, message):
+    assert message in run(f"fit data.csv --formula 'a + b' {flags}", 2).err
+    assert os.listdir() == ["data.csv"]
+
+
+def test_the_file_may_follow_the_target(run):
+    assert run("fit --target y data.csv --alpha 1").out == run(f"{FIT} --alpha 1").out
+    assert "required: DATA" in run("fit --target y", 2).err
+
+
+def test_findings_are_the_librarys(run, data):
+    out = run(
+        f"{FIT} --alphas 20 --seed 3 --held-out h.csv --stability s.csv --subsamples 10 --mfdr m.csv "
+        "--split-inference i.csv --splits 3 --plots all.svg"
+    ).out
+    given = (
+        GroupRegressor(alphas=20, random_state=3).fit(data.drop(columns="y"), data.y),
+        data.drop(columns="y"),
+        data.y,
+    )
+    for name, table in {
+        "h": inference.held_out_error(*given),
+        "s": inference.stability_selection(*given, n_subsamples=10),
+        "m": inference.marginal_fdr(*given),
+        "i": inference.split_inference(*given, n_splits=3),
+    }.items():
+        pd.testing.assert_frame_equal(pd.read_csv(f"{name}.csv"), pd.DataFrame(table), check_dtype=False)
+        assert table.attrs["statement"] in " ".join(out.split())
+    assert all(text in Path("all.svg").read_text() for text in ("selection frequency", "95% intervals"))
+
+
+def test_findings_for_survival_keep_subjects_together(run, outcomes):
+    line = f"fit data.csv {COX} --start entry --formula a+b+g --cv-groups subject --alphas 10 --plots all.png"
+    out = run(f"{line} --held-out --stability --subsamples 4").out
+    assert "hazard ratio" in out and "partial likelihood deviance in 5 folds" in out
+
+
+def test_predict_reads_as_the_fit_did(run, data):
+    data.assign(a=data.a.mask(data.index == 3, -999), g=data.g.map({"u": 1.1, "v": "1.10", "w": 2})).to_csv(
+        "data.csv"
+    )
+    flags = "--factors g --offset b --missing -999 --on-missing drop --alpha 0.01"
+    run(f"{FIT} {flags} --save m.json --predict data.csv --predictions first.csv")
+    pd.read_csv("data.csv", dtype=str)[["g", "b", "a"]].rename(columns=str.upper).to_csv("new.csv", sep=";")
+    assert "1 of the 80 rows" in run("predict m.json new.csv --predictions p.csv").err
+    assert Path("p.csv").read_text() == Path("first.csv").read_text()
+    assert "missing value" in run("predict m.json new.csv --predictions p.csv --on-missing raise", 2).err
+
+
+def test_predict_refuses_what_it_cannot_stand_behind(run, data):
+    X = data[["a", "g"]]
+    GroupRegressor(alpha=0.01).fit(X, data.y, offset=data.b).save("m.json")
+    line = "predict m.json data.csv --predictions p.csv"
+    assert "name that column with --offset" in run(line, 2).err
+    assert "needs the column 'c'" in run(f"{line} --offset c", 2).err
+    assert "not a saved model" in run("predict data.csv m.json --predictions p.csv", 2).err
+    assert "would overwrite an input" in run("predict m.json data.csv --predictions m.json", 2).err
+    GroupRegressor(alpha=0.01).fit(data[["a", "b"]].to_numpy(), data.y).save("m.json")
+    assert "fitted on an array" in run(line, 2).err
+    with pytest.warns(ConvergenceWarning):
+        GroupClassifier(alpha=0).fit(X, X.a > 5).save("m.json")
+    assert "not certified" in run(line, 1).err and not Path("p.csv").exists()

@@ -40,10 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    from .arguments import parser  # late, like the command's module, so that Ctrl-C in an import is caught
+    from .arguments import parse  # late, like the command's module, so that Ctrl-C in an import is caught
 
     try:
-        options = parser().parse_args(argv)
+        options = parse(argv)
     except SystemExit:  # after --help or --version
         return 0
     return 0 if import_module(f"{__name__}.{options.command}").run(options) else 1

@@ -1,7 +1,7 @@
 """The commands and their flags. Only the standard library is imported, so that help comes at once."""
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, HelpFormatter
-from collections.abc import Callable
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, HelpFormatter, Namespace
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -20,12 +20,18 @@ PENALTY_CLASSES = {
     "contiguous": "Contiguous",
     "nested": "Nested",
 }
+FAMILIES = (
+    "gaussian", "binomial", "multinomial", "poisson", "negative-binomial", "gamma",
+    "huber", "quantile", "cox",
+)  # fmt: skip
 RULES = ("cv", "cv-1se", "bic", "ebic", "aic")
 SUITES = (
     "groups", "interactions", "extensions", "options",
     "sparse-group", "overlapping", "latent", "ridge", "bounds", "functions", "paths",
+    "quantile", "negative-binomial", "gamma", "multinomial", "responses", "cox",
 )  # fmt: skip
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+_TABLE = "a table with a header: text, .xlsx, .parquet or .dta"
 
 
 class _Parser(ArgumentParser):
@@ -35,6 +41,17 @@ class _Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message}. See '{self.prog} --help'.")
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    options = parser().parse_args(argv)
+    if "target" in options and options.data is None:
+        if len(options.target) < 2:
+            raise ValueError(
+                f"the following arguments are required: DATA. See 'structsparse {options.command} --help'."
+            )
+        options.data = Path(options.target.pop())  # as in "--target y births.csv"
+    return options
 
 
 def parser() -> ArgumentParser:
@@ -47,11 +64,13 @@ def parser() -> ArgumentParser:
 
     command("demo", "fit and verify two models on the diabetes data", "")
     fit = command("fit", "fit a model to a table", "DATA --target COLUMN [options]")
+    _predict(command("predict", "predict with a saved model", "MODEL DATA --predictions FILE [options]"))
     usage = "DATA --target COLUMN --coefficients FILE --alpha A [options]"
     verify = command("verify", "judge another program's coefficients", usage)
     _agree(command("agree", "compare the two solvers on seeded problems", "[options]"))
     for each, own in ((fit, _fit), (verify, _verify)):
         _columns(each)
+        _outcome(each)
         _model(each)
         own(each)
         _reading(each)
@@ -60,8 +79,8 @@ def parser() -> ArgumentParser:
 
 def _columns(command: ArgumentParser) -> None:
     add = command.add_argument_group("data").add_argument
-    add("data", type=Path, metavar="DATA", help="a table with a header: text, .xlsx, .parquet or .dta")
-    add("--target", required=True, metavar="COLUMN", help="the response")
+    add("data", type=Path, nargs="?", metavar="DATA", help=_TABLE)
+    add("--target", **_LIST, required=True, metavar="COLUMN", help="the response, or several, or the time")
     add("--formula", metavar="TEXT", help="such as 'bs(age, df=5) + race' (default: every column)")
     add("--drop", **_LIST, metavar="COLUMN", help="columns to leave out")
     add("--factors", **_LIST, metavar="COLUMN", help="columns whose values are levels")
@@ -73,9 +92,21 @@ def _columns(command: ArgumentParser) -> None:
     add("--on-missing", **_one_of("raise", "impute", "drop"))
 
 
+def _outcome(command: ArgumentParser) -> None:
+    add = command.add_argument_group("outcome").add_argument
+    add("--family", **_one_of(*FAMILIES))
+    add("--theta", type=float, help="negative-binomial's variance is mu + mu^2 / theta")
+    add("--delta", type=float, help="where huber turns linear, in the target's units")
+    add("--tau", type=float, help="the quantile (default 0.5)")
+    add("--event", metavar="COLUMN", help="for cox: 1 for an event, 0 if censored")
+    add("--event-value", **_LIST, metavar="TEXT", help="the values that mean an event, if not 1")
+    add("--start", metavar="COLUMN", help="for cox: the time at which each row enters")
+    add("--strata", metavar="COLUMN", help="for cox: each value has a baseline hazard of its own")
+    add("--ties", choices=("efron", "breslow"), metavar="NAME", help="for cox: efron (default), breslow")
+
+
 def _model(command: ArgumentParser) -> None:
     add = command.add_argument_group("model").add_argument
-    add("--family", **_one_of("gaussian", "binomial", "poisson"))
     add("--penalty", **_one_of(*PENALTY_CLASSES))
     add("--a", type=float, help="the concavity of SCAD or MCP (default 3)")
     add("--ridge-ratio", type=float, metavar="R", help="the ridge's share in lasso, scad or mcp (default 0)")
@@ -105,16 +136,60 @@ def _fit(command: ArgumentParser) -> None:
     add("--alpha-min-ratio", type=float, metavar="R", help="the path's lower end over its upper end")
     add("--max-terms", type=int, metavar="N", help="end the path at this many terms")
     add("--folds", type=int, metavar="N", help="for cross-validation (default 5)")
+    add("--cv-groups", metavar="COLUMN", help="rows with one value stay in one fold or subsample")
     add("--refit", action="store_true", help="drop the penalty on the selected terms")
-    add("--solver", **_one_of("fast", "conic"))
+    add(
+        "--solver",
+        choices=("fast", "conic"),
+        metavar="NAME",
+        help="fast (default, where there is one), conic",
+    )
     add("--tol", type=float, help="the largest certified residual (default 1e-7)")
     add("--max-iter", type=int, metavar="N", help="passes of each solve (default 100000)")
     _seed_and_jobs(add)
+    add = command.add_argument_group(
+        "how sure (each table is printed, and written as CSV to any FILE)"
+    ).add_argument
+    table: dict[str, Any] = {"nargs": "?", "const": True, "type": Path, "metavar": "FILE"}
+    add("--held-out", **table, help="the error on unseen rows, by nested cross-validation")
+    add("--stability", **table, help="how often halves of the rows select each term")
+    add("--subsamples", type=_at_least(2), metavar="N", help="the number of those halves (default 100)")
+    add(
+        "--false-terms", type=float, metavar="E", help="how many may be expected among the stable (default 1)"
+    )
+    add("--mfdr", **table, help="the marginal false discovery rate at each alpha")
+    add("--split-inference", **table, help="family-wise p-values and intervals, by splitting the rows")
+    add("--splits", type=_at_least(1), metavar="N", help="the number of those splits (default 50)")
     add = command.add_argument_group("output").add_argument
+    add("--save", type=Path, metavar="FILE", help="write the model as JSON, for 'structsparse predict'")
+    add("--summary", type=Path, metavar="FILE", help="write the selected terms as CSV, with any ratios")
     add("--coefficients", type=Path, metavar="FILE", help="write the coefficients as CSV")
     add("--plots", type=Path, metavar="FILE", help="write the plots as .png, .pdf or .svg")
     add("--predict", type=Path, metavar="FILE", help="a second file, whose rows to predict")
     add("--predictions", type=Path, metavar="FILE", help="write its predictions as CSV")
+    _times(add)
+
+
+def _predict(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("model", type=Path, metavar="MODEL", help="a file from 'structsparse fit --save', or from save()")
+    add("data", type=Path, metavar="DATA", help=_TABLE)
+    add("--predictions", type=Path, required=True, metavar="FILE", help="write the predictions as CSV")
+    _times(add)
+    add = command.add_argument_group("data (default: as in the fit)").add_argument
+    add("--offset", metavar="COLUMN", help="added to the linear predictor")
+    add("--strata", metavar="COLUMN", help="the strata of a Cox model")
+    add(
+        "--on-missing",
+        choices=("raise", "drop"),
+        metavar="NAME",
+        help="raise, or drop to leave such rows empty",
+    )
+    _reading(command)
+
+
+def _times(add: Callable) -> None:
+    add("--times", **_LIST, type=float, metavar="T", help="for cox: also predict survival to these times")
 
 
 def _verify(command: ArgumentParser) -> None:

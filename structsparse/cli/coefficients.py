@@ -1,5 +1,10 @@
-"""Files of coefficients by name: `name,coef`, and for interaction models `center`."""
+"""Files of coefficients by name: `name,coef`, and for interaction models `center`.
 
+With several classes or responses, a column `coef[NAME]` for each takes the place of `coef`.
+"""
+
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +18,7 @@ from .cells import is_word
 from .names import INTERCEPT, Names, Place
 from .reading import blaming
 from .rows import Row, guess_separator, read_lines, split_rows
+from .spelling import match
 from .writing import original_text
 
 
@@ -31,25 +37,45 @@ class Answer(NamedTuple):
 
 def coefficient_table(model: SparseModel) -> pd.DataFrame:
     """The intercept, every column, and the products that are not zero."""
-    columns = model.terms_.column_names
-    table = pd.DataFrame({"name": [INTERCEPT, *columns], "coef": np.r_[model.intercept_, model.coef_]})
-    if hasattr(model, "center_"):
-        table["center"] = np.r_[np.nan, model.center_]
-        products = sparse.coo_array(model.interaction_coef_)
-        labels = [f"{columns[j]}:{columns[k]}" for j, k in zip(products.row, products.col)]
-        table = pd.concat([table, pd.DataFrame({"name": labels, "coef": products.data})], ignore_index=True)
-    names = Names(columns, hasattr(model, "center_"))
-    for name in table["name"]:
-        names.place(name)  # an ambiguous name would make the file useless
-    return table
+    columns, outputs = model.terms_.column_names, model.coefficients().by_output()
+    names, values = [INTERCEPT, *columns], [np.r_[own.intercept, own.coef] for own in outputs]
+    if has_products := hasattr(model, "center_"):
+        first, second = reduce(add, (abs(own.interactions) for own in outputs)).nonzero()
+        names += [f"{columns[j]}:{columns[k]}" for j, k in zip(first, second)]
+        if len(first):
+            values = [np.r_[mains, own.interactions[first, second]] for mains, own in zip(values, outputs)]
+    table = pd.DataFrame({"name": names} | dict(zip(_headings(model.output_names()), values)))
+    if has_products:
+        table["center"] = pd.Series(np.r_[np.nan, model.center_])
+    known = Names(columns, has_products)
+    for name in names:
+        known.place(name)  # an ambiguous name would make the file useless
+    return table if model.fitted_.spec.loss.has_level else table[1:]
 
 
-def read_entries(path: Path) -> list[Entry]:
-    entries = []
-    for line, (name, value, *centre) in _rows(path):
+def read_entries(path: Path, outputs: list | None) -> list[list[Entry]]:
+    """Those of each output, in the order of `outputs`, which are their names if there are several."""
+    headings, rows = _rows(path, len(outputs or [None]))
+    positions = _positions(headings, outputs) if outputs else [0]
+    entries: list[list[Entry]] = [[] for _ in positions]
+    for line, (name, *cells) in rows:
         with blaming(f"Line {line}"):
-            entries.append(Entry(line, original_text(name), _number(value), _number(*centre or ["0"])))
+            center = _number(*cells[len(positions) :] or ["0"])
+            for own, position in zip(entries, positions):
+                own.append(Entry(line, original_text(name), _number(cells[position]), center))
     return entries
+
+
+def _headings(outputs: list | None) -> list[str]:
+    return ["coef"] if outputs is None else [f"coef[{name}]" for name in outputs]
+
+
+def _positions(headings: list[str], outputs: list) -> list[int]:
+    """A column is headed by its class or response, as it is or as `fit` writes it."""
+    for wanted in _headings(outputs), list(map(str, outputs)):
+        if len(set((found := match(wanted, headings)).values())) == len(outputs):
+            return [headings.index(found[name]) for name in wanted]
+    raise ValueError(f"The header must name a column for each of {list(map(str, outputs))}.")
 
 
 def assemble(entries: list[Entry], names: Names, our_center: Floats, sizes: Floats) -> Answer:
@@ -75,24 +101,26 @@ def assemble(entries: list[Entry], names: Names, our_center: Floats, sizes: Floa
     return Answer(coef + (form + form.T) @ shift, intercept, form if names.has_products else None)
 
 
-def _rows(path: Path) -> list[Row]:
-    """Rows of a name, a value and perhaps a centre, without the header and any row numbers."""
+def _rows(path: Path, count: int) -> tuple[list[str], list[Row]]:
+    """The headings of `count` values, and rows of a name, those and perhaps a centre, without row numbers."""
     lines = read_lines(path, "utf-8-sig", "Save the file as CSV in UTF-8.")
     rows = split_rows(lines, guess_separator(lines))
     header = rows[0][1] if rows else []
-    if header and (not header[0] or is_word(header[-1])):
+    if header and (count > 1 or not header[0] or is_word(header[-1])):
         rows = rows[1:]
     if not rows:
         raise ValueError("There are no coefficients in the file.")
-    width = 3 if header[-1].lower() in ("center", "centre") else 2
+    has_center = len(header) > count and header[-1].lower() in ("center", "centre")
+    width = 1 + count + has_center
     numbered = len(header) == width + 1 and not header[0] and all(row[0].isdecimal() for _, row in rows)
     for line, cells in rows:
-        if not 2 <= len(cells) - numbered <= width:
+        if not count < len(cells) - numbered <= width:
+            wanted = "one coefficient" if count == 1 else f"{count} coefficients"
             raise ValueError(
-                f"Line {line} has {len(cells)} cell(s). Give a name and one coefficient on each line, "
+                f"Line {line} has {len(cells)} cell(s). Give a name and {wanted} on each line, "
                 "and any centres in a last column headed 'center'."
             )
-    return [(line, cells[numbered:]) for line, cells in rows]
+    return header[: len(header) - has_center][-count:], [(line, cells[numbered:]) for line, cells in rows]
 
 
 def _number(text: str) -> float:

@@ -7,39 +7,37 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..models.terms.factors import levels_if_factor
 from ..models.terms.formula import FormulaEncoder
 from ..models.terms.parsing import parse
-from ..models.terms.table import first_where, numbers, require_complete
+from ..models.terms.table import require_complete
 from .cells import integers_if_whole
 from .identifiers import warn_of_identifiers
 from .reading import blaming, read_table
+from .response import not_negative, numeric, read_response
 from .spelling import find_name
+
+_ROLES = ("weights", "offset", "event", "start", "strata", "cv_groups")
 
 
 class Data(NamedTuple):
     X: pd.DataFrame
-    y: pd.Series
+    y: pd.Series | pd.DataFrame
     weights: pd.Series | None
     offset: pd.Series | None
+    strata: pd.Series | None
+    cv_groups: pd.Series | None
     n_dropped: int
 
     @property
     def extras(self) -> dict[str, Any]:
-        return {"sample_weight": self.weights, "offset": self.offset}
+        strata = {} if self.strata is None else {"strata": self.strata}
+        return {"sample_weight": self.weights, "offset": self.offset} | strata
 
 
 def read_training(options: Namespace) -> Data:
     table = read_file(options.data, options, drop=options.drop, factors=options.factors)
     with blaming(options.data):
-        roles: dict[str, str] = {}
-        for flag in ("--target", "--weights", "--offset"):
-            if (given := getattr(options, flag[2:])) is not None:
-                if given in options.drop:
-                    raise ValueError(f"{given!r} is given for both --drop and {flag}.")
-                name = find_name(given, table.columns, flag)
-                if (other := roles.setdefault(name, flag)) != flag:
-                    raise ValueError(f"{name!r} is given for both {other} and {flag}.")
+        roles = _roles(options, table.columns)
         predictors = table.columns.drop(list(roles))
         if predictors.empty:
             raise ValueError("No column is left to predict from. Check --drop and --separator.")
@@ -50,14 +48,17 @@ def read_training(options: Namespace) -> Data:
         n_rows = len(table)
         if options.on_missing == "drop":
             table = _complete_rows(table, [*roles, *(encoder.used if encoder else predictors)])
+        for name in roles:
+            require_complete(table[name], "Fill it, or give --on-missing drop.")
+        targets = [table[name] for name, flag in roles.items() if flag == "--target"]
         columns = {flag: table[name] for name, flag in roles.items()}
-        for column in columns.values():
-            require_complete(column, "Fill it, or give --on-missing drop.")
         return Data(
             table[predictors],
-            _response(columns["--target"], options.family),
-            _not_negative(columns["--weights"], "--weights") if "--weights" in columns else None,
+            read_response(targets, columns, options),
+            not_negative(columns["--weights"], "--weights") if "--weights" in columns else None,
             numeric(columns["--offset"]) if "--offset" in columns else None,
+            columns.get("--strata"),
+            columns.get("--cv-groups"),
             n_rows - len(table),
         )
 
@@ -65,6 +66,22 @@ def read_training(options: Namespace) -> Data:
 def read_file(path: Path, options: Namespace, **choices: Any) -> pd.DataFrame:
     flags = ("separator", "decimal", "encoding", "header_line", "missing", "merge_case")
     return read_table(path, **{name: getattr(options, name) for name in flags}, **choices)
+
+
+def _roles(options: Namespace, columns: pd.Index) -> dict[str, str]:
+    """The flag of each column that is no predictor."""
+    asked = [("--target", name) for name in options.target]
+    asked += [(f"--{role.replace('_', '-')}", getattr(options, role, None)) for role in _ROLES]
+    roles: dict[str, str] = {}
+    for flag, given in asked:
+        if given is None:
+            continue
+        if given in options.drop:
+            raise ValueError(f"{given!r} is given for both --drop and {flag}.")
+        name = find_name(given, columns, flag)
+        if (other := roles.setdefault(name, flag)) != flag:
+            raise ValueError(f"{name!r} is given for both {other} and {flag}.")
+    return roles
 
 
 def _complete_rows(table: pd.DataFrame, used: list[str]) -> pd.DataFrame:
@@ -88,32 +105,3 @@ def _check_formula(formula: str, columns: pd.Index, roles: dict[str, str]) -> No
         used = FormulaEncoder(formula, columns.append(pd.Index(list(roles)))).used
         name = next(name for name in roles if name in used)
         raise ValueError(f"{name!r} is given for both {roles[name]} and --formula.") from None
-
-
-def _response(column: pd.Series, family: str) -> pd.Series:
-    if family == "binomial":
-        levels_if_factor(column)  # refuses numbers with a stray word
-        counts = column.astype(object).value_counts()  # a category may list values that do not occur
-        if len(counts) != 2:
-            raise ValueError(
-                f"--family binomial needs two values in {column.name!r}, but it has {len(counts)}; "
-                f"the rarest is {first_where(column, column == counts.index[-1])}."
-            )
-        return column
-    if column.dtype.kind == "O" and column.nunique() == 2 and levels_if_factor(column):
-        raise ValueError(f"The target {column.name!r} has two levels; give --family binomial.")
-    return _not_negative(column, "--family poisson") if family == "poisson" else numeric(column)
-
-
-def numeric(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        raise ValueError(f"Column {column.name!r} must hold numbers; take it out of --factors.")
-    return pd.Series(numbers(column.to_frame())[:, 0], column.index, name=column.name)
-
-
-def _not_negative(column: pd.Series, flag: str) -> pd.Series:
-    column = numeric(column)
-    if (column < 0).any():
-        fault = first_where(column, column < 0)
-        raise ValueError(f"{flag} takes no negative numbers, but {column.name!r} has {fault}.")
-    return column

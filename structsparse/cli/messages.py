@@ -3,7 +3,7 @@
 import re
 import sys
 
-_PENALTY_NUMBERS = ("a", "q", "window", "interaction_weight", "prior", "curvature")
+_PENALTY_NUMBERS = ("a", "q", "window", "interaction_weight", "prior", "curvature", "theta", "delta", "tau")
 _FIT_NUMBERS = ("alpha", "alphas", "alpha_min_ratio", "lla_steps", "max_iter", "tol", "tolerance")
 _FLAGS = {
     "give it the category dtype or wrap it in C() in a formula": "list it in --factors",
@@ -28,6 +28,13 @@ _FLAGS = {
     "max_iter=": "--max-iter ",
     "max_terms": "--max-terms",
     "tol=": "--tol ",
+    "n_subsamples must": "--subsamples must",
+    "false_terms must": "--false-terms must",
+    "stability_selection": "--stability",
+    "marginal_fdr": "--mfdr",
+    "split_inference": "--split-inference",
+    "held_out_error": "--held-out",
+    "family='poisson'": "--family poisson",
     "cv must": "--folds must",
     **{f"{name} must": f"--{name.replace('_', '-')} must" for name in _PENALTY_NUMBERS + _FIT_NUMBERS},
 }

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 from inspect import signature
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .. import penalties
+from .. import losses, penalties
+from ..models import estimators
 from ..models.base import SparseModel
-from ..models.estimators import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor
 from ..models.terms import product_readings
 from ..models.terms.formula import FormulaEncoder
 from ..penalties.base import Penalty
@@ -17,6 +17,44 @@ from .arguments import PENALTY_CLASSES
 from .spelling import find_name, match
 
 _PENALTY_OPTIONS = ("a", "q", "window", "interaction_weight", "ridge_ratio", "l1_ratio", "sets", "latent")
+_LOSSES: dict[str, Any] = {
+    "negative-binomial": losses.NegativeBinomial,
+    "huber": losses.Huber,
+    "quantile": losses.Quantile,
+}
+_FAMILY_FLAGS = {
+    "negative-binomial": ("theta",),
+    "huber": ("delta",),
+    "quantile": ("tau",),
+    "cox": ("event", "event_value", "start", "strata", "ties"),
+}
+_REQUIRED = ("theta", "delta", "event")
+
+
+class Family(NamedTuple):
+    kind: str  # the second half of the estimator's name
+    options: dict[str, Any]
+
+
+def make_family(options: Namespace) -> Family:
+    """Refuses flags that the family would ignore."""
+    family, own = options.family, {}
+    for owner, names in _FAMILY_FLAGS.items():
+        for name in names:
+            if (value := getattr(options, name)) not in (None, []):
+                if owner != family:
+                    raise ValueError(f"{_flag(name)} goes with --family {owner}.")
+                own[name] = value
+            elif owner == family and name in _REQUIRED:
+                raise ValueError(f"--family {family} needs {_flag(name)}.")
+    kind = {"binomial": "Classifier", "multinomial": "Classifier", "cox": "Cox"}.get(family, "Regressor")
+    if kind == "Regressor":
+        return Family(kind, {"family": _LOSSES[family](**own) if family in _LOSSES else family})
+    if len(options.target) > 1:
+        raise ValueError(f"--family {family} takes one --target{', the time' * (kind == 'Cox')}.")
+    if kind == "Cox" and options.no_intercept:
+        raise ValueError("--no-intercept does not go with --family cox, which has none.")
+    return Family(kind, {"ties": options.ties})
 
 
 def make_penalty(options: Namespace) -> Penalty:
@@ -51,7 +89,9 @@ def make_penalty(options: Namespace) -> Penalty:
     return penalty
 
 
-def make_model(penalty: Penalty, options: Namespace, columns: pd.Index, **settings: Any) -> SparseModel:
+def make_model(
+    penalty: Penalty, family: Family, options: Namespace, columns: pd.Index, **settings: Any
+) -> SparseModel:
     """`settings` are further options of the estimator, where None leaves the default."""
     groups = _groups(options, columns)
     labels = list(dict.fromkeys(groups or columns))
@@ -75,12 +115,9 @@ def make_model(penalty: Penalty, options: Namespace, columns: pd.Index, **settin
         "standardize": {"group": None, "column": "column", "none": False}[options.standardize],
         "pairs": [_pair(text, labels) for text in options.pairs] or None,
         "squares": options.squares or None,
-        "family": None if options.family == "binomial" else options.family,
+        **family.options,
     }
-    grouped = not penalty.has_products
-    kind: type[SparseModel] = GroupRegressor if grouped else InteractionRegressor
-    if options.family == "binomial":
-        kind = GroupClassifier if grouped else InteractionClassifier
+    kind = getattr(estimators, ("Interaction" if penalty.has_products else "Group") + family.kind)
     return kind(penalty, **{name: value for name, value in settings.items() if value is not None})
 
 

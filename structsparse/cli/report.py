@@ -1,5 +1,9 @@
 """A fitted model as text."""
 
+from typing import Any
+
+import numpy as np
+
 from ..models.base import SparseModel
 from ..penalties import Stabilised
 from .data import Data
@@ -14,10 +18,7 @@ def count_rows(data: Data) -> str:
 
 
 def describe(model: SparseModel) -> str:
-    lines = {"model": f"{model.penalty!r}, {getattr(model, 'family', 'binomial')}"}
-    if hasattr(model, "classes_"):
-        first, second = model.classes_.tolist()
-        lines["model"] += f": the log odds of {second!r} against {first!r}"
+    lines = {"model": f"{model.penalty!r}, {_outcome(model)}"}
     if isinstance(fitted := model.penalty_, Stabilised):
         lines["stabilised"] = f"--prior {fitted.prior!r} --curvature {fitted.curvature!r}"
     if levels := model.terms_.levels:
@@ -34,9 +35,12 @@ def describe(model: SparseModel) -> str:
             "" if path.standard_errors is None else f", standard error {path.standard_errors[chosen]:.3g}"
         )
         lines["alpha"] += f", chosen by {model.alpha} ({path.criterion} {path.errors[chosen]:.6g}{spread})"
-    lines["intercept"] = f"{model.intercept_:.6g}"
-    if hasattr(model, "center_") and model.center_.any():
-        lines["intercept"] += ", with every column centred at its mean"
+    if model.fitted_.spec.loss.has_level:
+        lines["intercept"] = ", ".join(f"{value:.6g}" for value in np.ravel(model.intercept_))
+        if hasattr(model, "center_") and model.center_.any():
+            lines["intercept"] += ", with every column centred at its mean"
+    if hasattr(model, "dispersion_") and model.fitted_.spec.loss.least_dispersion is not None:
+        lines["dispersion"] = f"{model.dispersion_:.4g}"
     converged, kkt, gap = model.certificate_
     lines["certificate"] = (
         f"{'converged' if converged else 'NOT CONVERGED'}: kkt {kkt:.1e} (limit {model.tol:g})"
@@ -44,3 +48,15 @@ def describe(model: SparseModel) -> str:
     )
     head = [f"{name:<12} {text}" for name, text in lines.items()]
     return "\n".join(map(printable, [*head, "", *str(model.summary()).split("\n")]))
+
+
+def _outcome(model: Any) -> str:
+    outputs = ", ".join(map(repr, model.output_names() or []))
+    if hasattr(model, "ties"):
+        return f"cox, with ties by {model.ties}"
+    if not hasattr(model, "classes_"):
+        return f"{model.family}" + f": the responses {outputs}" * bool(outputs)
+    if outputs:
+        return f"multinomial: the classes {outputs}"
+    first, second = model.classes_.tolist()
+    return f"binomial: the log odds of {second!r} against {first!r}"

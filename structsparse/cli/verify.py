@@ -8,25 +8,28 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..harness import verify
-from ..models.sample import checked_weights
+from ..models.outcomes import read_outcome
+from ..models.rows import checked_weights
 from ..models.terms import Terms
 from .coefficients import Entry, assemble, read_entries
 from .data import read_training
-from .model import make_model, make_penalty
+from .model import make_family, make_model, make_penalty
 from .names import Names, common_parts
 from .reading import blaming
 from .report import count_rows
 
 
 def run(options: Namespace) -> bool:
-    penalty, data = make_penalty(options), read_training(options)
-    model, X = make_model(penalty, options, data.X.columns), data.X
+    penalty, family, data = make_penalty(options), make_family(options), read_training(options)
+    model, X = make_model(penalty, family, options, data.X.columns), data.X
     has_products, weights = penalty.has_products, checked_weights(data.weights, len(X))
     terms, matrix = _encode(model, X, weights)
+    outcome = read_outcome(model.spec(), data.y, weights, None, data.strata)
+    classes = [] if outcome.classes is None else outcome.classes.tolist()
     with blaming(options.coefficients):
-        entries = read_entries(options.coefficients)
+        by_output = read_entries(options.coefficients, classes if len(classes) > 2 else outcome.responses)
         # Unless groups are orthonormalised the penalty depends on the reference, so we adopt theirs.
-        if levels := _their_levels(entries, terms, Names(terms.column_names, has_products)):
+        if levels := _their_levels(by_output[0], terms, Names(terms.column_names, has_products)):
             X, width = (
                 X.astype({name: pd.CategoricalDtype(own) for name, own in levels.items()}),
                 matrix.shape[1],
@@ -40,9 +43,13 @@ def run(options: Namespace) -> bool:
         centred = has_products and options.standardize != "none"
         center = np.average(matrix, axis=0, weights=weights) if centred else np.zeros(matrix.shape[1])
         sizes = np.maximum(matrix.max(axis=0), -matrix.min(axis=0))
-        answer = assemble(entries, Names(terms.column_names, has_products), center, sizes)
+        names = Names(terms.column_names, has_products)
+        answers = [assemble(entries, names, center, sizes) for entries in by_output]
     del matrix
-    report = verify(model, X, data.y, **answer._asdict(), tolerance=options.tolerance, **data.extras)
+    answer = answers[0]._asdict()
+    if len(answers) > 1:
+        answer = {name: None if own[0] is None else list(own) for name, own in zip(answer, zip(*answers))}
+    report = verify(model, X, data.y, **answer, tolerance=options.tolerance, **data.extras)
     if data.n_dropped:
         print(count_rows(data))
     print(report)

@@ -2,14 +2,14 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+
+from ..models.saving.files import replacing
 
 # A spreadsheet runs text that starts so, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -38,19 +38,11 @@ def _identity(path: Path) -> object:
 
 def write_all(writers: Mapping[Path, Callable[[Path], Any]]) -> None:
     with ExitStack() as stack:
-        drafts = {}
         for path, write in writers.items():
-            target = path.resolve()
             try:
-                folder = stack.enter_context(TemporaryDirectory(prefix=".structsparse-", dir=target.parent))
-                drafts[target] = Path(folder, path.name)
-                write(drafts[target])
+                write(stack.enter_context(replacing(path)))
             except OSError as error:
                 raise ValueError(f"Cannot write {path}: {error.strerror or error}.") from error
-            if target.exists():
-                shutil.copymode(target, drafts[target])
-        for target, draft in drafts.items():
-            draft.replace(target)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
