@@ -6,6 +6,7 @@ that it is a sum of norms, and runs it on the fast solver. The answers are the s
 that against the expression as written. The times are those of the machine that runs this.
 """
 
+import gc
 from time import process_time
 
 import cvxpy as cp
@@ -53,6 +54,7 @@ solvers = {"CVXPY loop": prototype, "ConvexRegressor": at_speed}
 seconds, coefs = {name: [] for name in solvers}, {}
 for name, solve in solvers.items():
     for width in widths:
+        gc.collect()  # or one solver's rubbish is cleared on the other's clock
         start = process_time()
         coefs[name] = solve(X[:, :width], y, alphas)
         seconds[name].append(process_time() - start)
