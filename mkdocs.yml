@@ -55,6 +55,7 @@ nav:
       - gallery.md
   - Guides:
       - tables.md
+      - outcomes.md
       - alpha.md
       - choosing.md
       - output.md

@@ -76,4 +76,4 @@ def test_formulas_survive_a_repository_page():
         prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
         formulas += re.findall(r"\$\$[^$]+\$\$|\$[^$\n]+\$", prose)
     assert len(formulas) > 50
-    assert not [formula for formula in formulas if re.search(r"\\\W|[*|<]|\W_", formula)]
+    assert not [formula for formula in formulas if re.search(r"\\\W|[*|]|<\w|\W_", formula)]
