@@ -6,7 +6,7 @@ theme:
 extra_css: [assets/manual.css]
 extra:
   polyfills: [assets/iframe-worker.js]
-  pages_with_output: [tutorial.md, output.md]
+  pages_with_output: [tutorial.md, outcomes.md, output.md, how-sure.md]
 exclude_docs: |
   *.py
   __pycache__/
@@ -59,6 +59,7 @@ nav:
       - alpha.md
       - choosing.md
       - output.md
+      - saved-models.md
       - your-own-problem.md
       - verification.md
       - peers.md
