@@ -1,6 +1,6 @@
 """The error rates and power of the inference methods, by simulation, and what stability selection costs.
 
-python -m benchmarks.error_rates [--replications 200] [--scenarios NAME ...] [--methods NAME ...]
+python -m benchmarks.error_rates [--replications 200] [--seed 0] [--scenarios NAME ...] [--methods NAME ...]
 """
 
 from argparse import ArgumentParser
@@ -123,8 +123,8 @@ def splitting(case: Case) -> dict[str, float]:
 METHODS = {"stability": stability, "mfdr": mfdr, "split": splitting}
 
 
-def simulate(scenario: str, method: str, replications: int) -> dict[str, str]:
-    cases = (SCENARIOS[scenario](np.random.default_rng(seed)) for seed in range(replications))
+def simulate(scenario: str, method: str, seeds: range) -> dict[str, str]:
+    cases = (SCENARIOS[scenario](np.random.default_rng(seed)) for seed in seeds)
     results = pd.DataFrame(map(METHODS[method], cases), dtype=float).dropna(axis=1)
     return {
         name: f"{values.mean():.2f}" if name == "stated" else f"{values.mean():.3f} ({values.sem():.3f})"
@@ -158,15 +158,17 @@ def costs() -> pd.DataFrame:
 def main() -> None:
     parser = ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--replications", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0, help="of the first replication")
     parser.add_argument("--scenarios", nargs="*", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--methods", nargs="*", choices=[*METHODS, "cost"], default=[*METHODS, "cost"])
     options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.replications)
     for method in options.methods:
         start = process_time()
         if method == "cost":
             table = costs().round(2)
         else:
-            rows = {name: simulate(name, method, options.replications) for name in options.scenarios}
+            rows = {name: simulate(name, method, seeds) for name in options.scenarios}
             table = pd.DataFrame(rows).T.fillna("")
         print(f"{method} ({process_time() - start:.0f} CPU seconds)\n{table.to_string()}\n", flush=True)
 

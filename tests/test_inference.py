@@ -285,6 +285,15 @@ def test_an_interval_excludes_zero_where_the_p_value_is_small(table):
     assert len(verdicts) > 1
 
 
+def test_a_close_rival_that_the_penalty_drops_does_not_lend_its_effect(table):
+    X, _, rng = table
+    X = X.assign(c=0.9 * X.a + 0.44 * X.c)
+    model, y = GroupRegressor(alpha=0.3), rng.normal(X.a + 0.6 * X.c, 0.5)
+    assert clone(model).fit(X, y).selected_ == ["a"]
+    found = split_inference(model, X, y, n_splits=5).set_index("term")
+    assert found.lower["a"] < 1 < found.upper["a"] < 1.4 and found.p_value["c"] == 1
+
+
 def test_what_the_test_half_cannot_tell_apart_is_not_significant(table):
     X, eta, rng = table
     model = GroupRegressor(alpha=0.1, group_weights={"a": 0, "copy": 0})

@@ -1,7 +1,7 @@
 """P-values and intervals from many random splits (Meinshausen, Meier & Bühlmann 2009)."""
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ..arrays import Ints
+from ..designs import Design
 from ..losses import Loss
 from ..losses.risk_sets import START
 from ..models.base import SparseModel
@@ -24,6 +25,8 @@ from .study import Study, require_between, require_count
 from .wald import Test, wald_tests
 
 Split = dict[int, Test]  # by the key of each tested term
+_RIVAL_CORRELATION = 0.6
+_RIVAL_P_VALUE = 0.25
 
 
 def split_inference(
@@ -110,13 +113,45 @@ def _select_and_test(
     keys = Layout(design.n_variables, fitted.selection.first, fitted.selection.second).keys
     loss = sample.bound(study.spec.loss, test)
     # The tests need rows to spare, so of too many terms the unpenalised and the largest are kept.
-    room, kept = _informative_rows(study, loss, test) // 2, []
-    for key in keys[np.lexsort((-fitted.selection.effects, ~np.isin(keys, free)))]:
-        if 0 < (width := design.term_widths(key[None])[0]) <= room:
-            kept.append(int(key))
+    room = _informative_rows(study, loss, test) // 2
+    tested = _that_fit(design, keys[np.lexsort((-fitted.selection.effects, ~np.isin(keys, free)))], room)
+    if not len(tested) or signal.abandoned:
+        return {}, fitted.certificate.converged
+    terms = _that_fit(design, np.r_[tested, _rivals(design, tested)], room)
+    if len(terms) > len(tested):  # each costs power, so it must show some sign of an effect on the first half
+        signs = wald_tests(plain.problem, sample.bound(study.spec.loss, train), terms, train)
+        terms = terms[np.isin(terms, tested) | [sign.p_value < _RIVAL_P_VALUE for sign in signs]]
+    return dict(
+        zip(tested.tolist(), wald_tests(plain.problem, loss, terms, test))
+    ), fitted.certificate.converged
+
+
+def _that_fit(design: Design, terms: Ints, room: float) -> Ints:
+    """Each in turn, if there is still room for its columns."""
+    kept = []
+    for term, width in zip(terms.tolist(), design.term_widths(terms).tolist()):
+        if 0 < width <= room:
+            kept.append(term)
             room -= width
-    tests = wald_tests(plain.problem, loss, np.array(kept), test) if kept and not signal.abandoned else []
-    return dict(zip(kept, tests)), fitted.certificate.converged
+    return np.array(kept, dtype=np.int64)
+
+
+def _rivals(design: Design, terms: Ints) -> Ints:
+    """The other variables that are closely correlated with a column of these terms, the closest first.
+
+    Of two such that both matter, a penalty often selects one, which alone would show the effect of both.
+    """
+    single, columns = replace(design, outputs=1), design.take(terms)
+    columns = columns - columns.mean(axis=1, keepdims=True)
+    spreads = columns.std(axis=1)
+    closest = reduce(
+        np.maximum,
+        (single.variable_scores(column / spread) for column, spread in zip(columns, spreads) if spread),
+        np.zeros(design.n_variables),
+    )
+    correlations = closest / design.n_rows / np.sqrt(np.maximum(design.variable_mean_squares, 1e-300))
+    rivals = np.setdiff1d(np.flatnonzero(correlations > _RIVAL_CORRELATION), terms)
+    return rivals[np.argsort(-correlations[rivals], kind="stable")]
 
 
 def _informative_rows(study: Study, loss: Loss, rows: Ints) -> float:
