@@ -59,6 +59,7 @@ nav:
       - alpha.md
       - choosing.md
       - output.md
+      - how-sure.md
       - saved-models.md
       - your-own-problem.md
       - verification.md
