@@ -7,8 +7,8 @@ import argparse
 import sys
 from functools import partial
 
-from . import peers, report, workloads
-from .jobs import cv, interactions, lasso, scad, startup, structured
+from . import peers, report, tables, workloads
+from .jobs import cv, interactions, large, lasso, outcomes, real, scad, startup, structured
 from .runner import Runner
 
 JOBS = {
@@ -19,13 +19,18 @@ JOBS = {
     "poisson": partial(lasso.run, family="poisson"),
     "interactions": interactions.run,
     "structured": structured.run,
+    "outcomes": outcomes.run,
+    "real": real.run,
+    "cores": large.cores,
+    "floors": large.floors,
     "startup": startup.run,
 }
+SLOW_JOBS = {"products": large.validation, "billion": partial(large.floors, p=45_000, verified=True)}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="job", help=f"any of {', '.join(JOBS)} (default: all)")
+    parser.add_argument("jobs", nargs="*", metavar="job", help=f"any of {', '.join(JOBS)} (the default), or of {', '.join(SLOW_JOBS)}")
     parser.add_argument("--workloads", nargs="+", metavar="NAME", help="default: all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=3, help="a quick call counts as its best of this many")
@@ -34,8 +39,9 @@ def main() -> int:
         "--reuse", action="store_true", help="take peers' answers and times from earlier runs"
     )
     args = parser.parse_args()
-    names = [*workloads.GROUPED, *workloads.INTERACTIONS, *workloads.STRUCTURED]
-    for given, known in (args.jobs, JOBS), (args.workloads or [], names):
+    names = [*workloads.GROUPED, *workloads.INTERACTIONS, *workloads.STRUCTURED, *workloads.OUTCOMES]
+    names += [table.name for table in tables.TABLES + tables.UNTIMED_TABLES]
+    for given, known in (args.jobs, JOBS | SLOW_JOBS), (args.workloads or [], names):
         if unknown := set(given) - set(known):
             parser.error(f"unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(known)}.")
     if args.repeats < 1 or args.timeout <= 0:
@@ -45,15 +51,15 @@ def main() -> int:
     print(f"# Comparison with peers, seed {args.seed}\n\nPeers: {pins}.\n\n{report.LEGEND}\n", flush=True)
     if args.reuse:
         print("**--reuse: the peers' answers and times come from earlier runs where there are any.**\n")
-    runner, tables = Runner(args.seed, args.repeats, args.timeout, args.reuse, args.workloads), []
+    runner, done = Runner(args.seed, args.repeats, args.timeout, args.reuse, args.workloads), []
     for job in args.jobs or JOBS:
-        table = JOBS[job](runner)
-        if table.rows or table.failures:
-            tables.append(table)
+        table = (JOBS | SLOW_JOBS)[job](runner)
+        if table.rows or table.lines or table.failures:
+            done.append(table)
             print(table, flush=True)
-    if not tables:
+    if not done:
         parser.error("these jobs use none of these workloads")
-    return int(any(table.failures for table in tables))
+    return int(any(table.failures for table in done))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from . import workloads
-from .adapters import Array
+from .adapters import Array, matrix
 from .grouped import Design
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -30,6 +30,10 @@ def interactions(name: str, seed: int) -> Data:
 
 def tiny(data: Data) -> Data:
     """A corner of the problem for the warm-up, in the same memory layout so that nothing compiles later."""
+    if "X" not in data:
+        corner = matrix(data)[:, :500]
+        parts = {"entries": corner.data, "indices": corner.indices, "indptr": corner.indptr}
+        return data | parts | {"groups": data["groups"][:500], "alphas": data["alphas"][:30]}
     rows, columns = slice(200), data["groups"] < 10 if "groups" in data else slice(10)
     order = "F" if data["X"].flags.f_contiguous else "C"
     parts = {"y": rows, "folds": rows, "groups": columns, "alphas": slice(30)}

@@ -42,6 +42,8 @@ class Table:
     note: str
     convex: bool = True
     checked_quantile: float = 0.5  # of the peer's residuals along a path
+    columns: tuple[str, ...] = COLUMNS
+    lines: list[list[str]] = field(default_factory=list)  # of a table with columns of its own
     rows: list[Row] = field(default_factory=list)
     verdicts: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -79,10 +81,10 @@ class Table:
             workload,
             peer,
             str(len(objective)),
-            sign + _round(theirs["seconds"]),
-            _round(ours["seconds"]),
+            sign + rounded(theirs["seconds"]),
+            rounded(ours["seconds"]),
         ]
-        cells += [sign + _round(ratio), *("-" if np.isnan(value) else f"{value:.1e}" for value in accuracy)]
+        cells += [sign + rounded(ratio), *("-" if np.isnan(value) else f"{value:.1e}" for value in accuracy)]
         self.rows.append(Row(workload, peer, ratio, bound, difference.mean(), cells))
 
     def check(self, holds: bool, failure: str) -> None:
@@ -99,26 +101,26 @@ class Table:
         if not best:
             return
         worst = min(best, key=lambda row: row.ratio)
-        reached = f"{_round(worst.ratio)}x on {worst.workload}"
+        reached = f"{rounded(worst.ratio)}x on {worst.workload}"
         self.verdict(f"{label}, at least {each:.2g}x", reached, worst.ratio >= each, worst.bound)
         average, bound = geometric_mean(row.ratio for row in best), any(row.bound for row in best)
         if mean:
             self.verdict(
-                f"{label}, geometric mean at least {mean}x", f"{_round(average)}x", average >= mean, bound
+                f"{label}, geometric mean at least {mean}x", f"{rounded(average)}x", average >= mean, bound
             )
         elif len(best) > 1:
-            self.verdicts.append(f"{label}, geometric mean: {'>' * bound}{_round(average)}x")
+            self.verdicts.append(f"{label}, geometric mean: {'>' * bound}{rounded(average)}x")
 
     def against(self, peer: str) -> list[Row]:
         return [row for row in self.rows if row.peer.startswith(peer)]
 
     def __str__(self) -> str:
-        grid = [COLUMNS, ["---"] * len(COLUMNS), *(row.cells for row in self.rows)]
+        grid = [self.columns, ["---"] * len(self.columns), *(row.cells for row in self.rows), *self.lines]
         lines = [f"## {self.title}", "", self.note, "", *(f"| {' | '.join(cells)} |" for cells in grid), ""]
         lines += [f"- {verdict}" for verdict in self.verdicts]
         lines += [f"- **FAILED** {failure}" for failure in self.failures]
         return "\n".join(lines) + "\n"
 
 
-def _round(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{float(f'{value:.3g}'):g}"

@@ -56,7 +56,7 @@ class Runner:
         """With `numba_cache`, time the very first call in the process, compiling into that folder."""
         program = call.split(".")[0]
         python = peers.install(program)
-        print(f"  {call} {data['X'].shape} {options or ''}", file=sys.stderr)
+        print(f"  {call} {len(data['y']):,} rows {options or ''}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             env = os.environ | {"TMPDIR": name}

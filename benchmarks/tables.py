@@ -24,6 +24,22 @@ class Table(NamedTuple):
         frame = frame.sample(min(most_rows, len(frame)), random_state=0).reset_index(drop=True)
         return frame.drop(columns=["rownames", self.target, *self.drop]), frame[self.target]
 
+    @property
+    def name(self) -> str:
+        return self.source.split("/")[1]
+
+    def filled(self) -> tuple[pd.DataFrame, pd.Series]:
+        """The first split's training rows as any program takes them: no gaps or constants, and a numeric y."""
+        X, y = self.load()
+        rows = next(splits(len(y)))[0]
+        X, y = (part.iloc[rows].reset_index(drop=True) for part in (X, y))
+        for name, column in X.items():
+            if column.dtype.kind in "biuf":
+                X[name] = column.astype(float).fillna(column.mean())
+            else:
+                X[name] = column.fillna("missing").astype(str).astype("category")
+        return X.loc[:, X.nunique() > 1], 1.0 * (y == y.max() if self.family == "binomial" else y)
+
 
 def splits(n: int, count: int = 5) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Seeded rows for training (70%) and testing."""
@@ -76,4 +92,17 @@ UNSEEN_TABLES = [
     Table("AER/PhDPublications", "articles", "poisson"),
     Table("AER/Affairs", "affairs", "poisson"),
     Table("carData/Ornstein", "interlocks", "poisson"),
+]
+# The speed of the solvers was never tuned on these.
+UNTIMED_TABLES = [
+    Table("ISLR/Wage", "logwage", "gaussian", ("wage",)),
+    Table("ISLR/Carseats", "Sales", "gaussian"),
+    Table("AER/CPS1985", "wage", "gaussian"),
+    Table("AER/HousePrices", "price", "gaussian"),
+    Table("AER/CollegeDistance", "score", "gaussian"),
+    Table("ISLR/Caravan", "Purchase", "binomial"),
+    Table("modeldata/stackoverflow", "Remote", "binomial"),
+    Table("modeldata/cells", "class", "binomial", ("case",)),
+    Table("AER/SwissLabor", "participation", "binomial"),
+    Table("AER/PhDPublications", "articles", "poisson"),
 ]

@@ -53,7 +53,8 @@ GRAM_COLUMNS = (
     400,
 )  # the most, times the root of the number of fits: for a likelihood, and least squares
 GRAM_COLUMNS_PER_ROW = 1.5
-FISTA_GRAM_COLUMNS = (400, 4000)  # within these, the same holds for a working set of overlapping norms
+FISTA_GRAM_COLUMNS = (400, 3000)  # within these, a working set of overlapping norms gets one if that is quicker
+TABLE_WORK = 25  # multiply-adds that a row of a table is taken to cost
 COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
 SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
 STALE_GRAM_CHANGE = (
@@ -132,10 +133,11 @@ WIDE_PRODUCT = 100  # columns, from which on BLAS scores it
 TILE_COLUMNS = (192, 1024)
 DEAR_SCREEN = 3e7  # multiply-adds, from which on it pays to share and to remember screens
 REMEMBERED_SHARE = 0.85  # of its threshold, above which a product is remembered
+RECALLED_SHARE = 0.95  # and above which a quick look scores it again
 REMEMBERED_SAMPLES = 3  # as is one that would be among so many of the largest in the sample
 CANDIDATES_PER_VARIABLE, CANDIDATE_GROWTH = 10, 3  # a stretch ends where its candidates are past both
 PAIRS_PER_SAMPLE, SAMPLED_PAIRS = 400, 16_000
-PAIR_COST = (15, 4)  # of scoring one product alone, and more for each residual, over its share of a tile
+PAIR_COST = (20, 8)  # of scoring one product alone, and more for each residual, over its share of a tile
 
 # Cross-validation
 

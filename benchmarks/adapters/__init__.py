@@ -32,3 +32,13 @@ def pack(path: list[dict[tuple[int, int], float]]) -> Array:
     """An interaction path as rows (step, j, k, value), with main effects at j == k."""
     rows = [(step, *pair, value) for step, terms in enumerate(path) for pair, value in terms.items()]
     return np.reshape(rows, (-1, 4))
+
+
+def matrix(data: dict[str, Array]) -> Any:
+    """X, which if it is sparse travels as its three arrays."""
+    if "X" in data:
+        return data["X"]
+    from scipy import sparse  # not every peer's environment has it
+
+    parts = data["entries"], data["indices"], data["indptr"]
+    return sparse.csc_matrix(parts, shape=(len(data["y"]), len(data["indptr"]) - 1))

@@ -4,7 +4,7 @@ import adelie
 import numpy as np
 
 from ..grouped import Design
-from . import Answer, Array, Clock
+from . import Answer, Array, Clock, matrix
 
 
 def path(clock: Clock, X: Array, y: Array, groups: Array, alphas: Array, family: str, tol: float) -> Answer:
@@ -43,3 +43,21 @@ def latent(clock: Clock, X: Array, y: Array, members: Array, alphas: Array, **op
     for each, factor, start in zip(sets, factors, starts):
         coefs[:, each] += np.linalg.solve(factor, shares[:, start : start + len(each)].T).T
     return {"alphas": state.lmdas, "coefs": coefs, "intercepts": state.intercepts - coefs @ mean}
+
+
+def outcome(clock: Clock, family: str, tol: float, groups: Array, alphas: Array, **data: Array) -> Answer:
+    X, y, starts = matrix(data), data["y"], np.flatnonzero(np.diff(groups, prepend=-1))
+    y = np.eye(y.max() + 1)[y] if family == "multinomial" else y
+    outputs = y.shape[1] if family in ("multinomial", "mgaussian") else 1
+    with clock:
+        if family == "cox":
+            loss = adelie.glm.cox(np.zeros(len(y)), y[:, 0].copy(), y[:, 1].copy(), tie_method="breslow")
+        else:
+            loss = getattr(adelie.glm, family.replace("mgaussian", "multigaussian"))(np.ascontiguousarray(y))
+        state = adelie.grpnet(
+            X if "X" in data else adelie.matrix.sparse(X), loss, groups=starts, penalty=np.sqrt(np.bincount(groups)),
+            lmda_path=alphas / outputs, intercept=family != "cox", tol=tol, irls_tol=tol, max_iters=10**9,
+            early_exit=False, progress_bar=False,
+        )  # fmt: skip
+    coefs = state.betas.toarray().reshape(len(state.lmdas), -1, outputs).transpose(0, 2, 1)
+    return {"alphas": state.lmdas * outputs, "coefs": coefs, "intercepts": state.intercepts}

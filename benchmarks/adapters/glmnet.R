@@ -3,7 +3,7 @@ suppressMessages(library(glmnet))
 
 prepare <- function(data, words) {
   if (is.null(data[["X"]])) {
-    data$X <- sparseMatrix(i = data$indices + 1, p = data$indptr, x = data$entries)
+    data$X <- sparseMatrix(i = data$indices + 1, p = data$indptr, x = data$entries, dims = c(data$rows, length(data$indptr) - 1))
   }
   arguments <- list(x = quote(data$X), y = data$y, family = words[2], type.multinomial = "grouped")
   arguments$lambda <- data$alphas

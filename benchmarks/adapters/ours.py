@@ -1,5 +1,6 @@
 """structsparse at its default tolerance, with validation and standardisation on the clock."""
 
+import resource
 from functools import partial
 from typing import Any
 
@@ -7,16 +8,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import PredefinedSplit
 
-from structsparse import GroupRegressor, InteractionRegressor, penalties
+from structsparse import GroupClassifier, GroupCox, GroupRegressor, InteractionRegressor, penalties
 
-from . import Answer, Array, Clock, pack
+from . import Answer, Array, Clock, matrix, pack
 
 
 def path(clock: Clock, X: Array, y: Array, groups: Any, alphas: Array, penalty: Any, family: str) -> Answer:
-    if family == "binomial":
-        from structsparse import GroupClassifier as estimator
-    else:
-        estimator = partial(GroupRegressor, family=family)
+    estimator = GroupClassifier if family == "binomial" else partial(GroupRegressor, family=family)
     with clock:
         fit = estimator(penalty, groups=groups, alphas=alphas).path(X, y)
     return {"alphas": fit.alphas, "coefs": fit.coefs, "intercepts": fit.intercepts}
@@ -54,3 +52,13 @@ def interactions(clock: Clock, X: Array, y: Array, alphas: Array, penalty: str, 
 
 def _chosen(model: Any) -> Answer:
     return {"alphas": [model.alpha_], "coefs": [model.coef_], "intercepts": [model.intercept_]}
+
+
+def outcome(clock: Clock, family: str, groups: Array, alphas: Array, **data: Array) -> Answer:
+    estimator = {"cox": partial(GroupCox, ties="breslow"), "multinomial": GroupClassifier}.get(family, GroupRegressor)
+    X = matrix(data)
+    with clock:
+        model = estimator("lasso", groups=groups, alphas=alphas, standardize="group" if family == "cox" else "column")
+        fit = model.path(X, data["y"])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9
+    return {"alphas": fit.alphas, "coefs": fit.coefs, "intercepts": fit.intercepts, "peak": peak}

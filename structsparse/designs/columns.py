@@ -27,6 +27,11 @@ class Columns(ABC):
         """columns[first:] @ diag(weights) @ columns.T. `single` allows single precision."""
 
     @property
+    def work(self) -> int:
+        """The multiply-adds of a product with all the columns."""
+        return self.n * self.width
+
+    @property
     def error(self) -> float:
         """A bound on the error of a product with `singles`, over the lengths of the two vectors."""
         return (self.n + 2) * 2.0**-24

@@ -31,6 +31,11 @@ class FormedColumns(Columns):
         """What centring took from each column."""
         return self.exact.shift
 
+    @property
+    def work(self) -> int:
+        exact = self.exact
+        return self.n * (len(exact.order) + tuning.TABLE_WORK * len(exact.tabled)) + len(exact.values)
+
     def _set(self, exact: ImplicitColumns) -> None:
         self.exact, self.width = exact, len(exact.left)
         self.singles = self.placeholder = exact._replace(

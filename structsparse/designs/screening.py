@@ -76,6 +76,7 @@ class _Memory(NamedTuple):
     thresholds: Floats
     first: Ints
     second: Ints
+    scores: Floats
 
 
 class ProductScreen(Screen):
@@ -126,12 +127,12 @@ class ProductScreen(Screen):
                 thresholds[: many.argmax()],
                 sample[:, : many.argmax()],
             )
-        if memory and (not certain or self._is_covered(memory, residuals, thresholds)):
-            return self._above(memory.first, memory.second, residuals, thresholds)
+        if memory and (recalled := self._recall(memory, residuals, thresholds, certain)):
+            return recalled
         noise = np.sort(sample, axis=0)[-tuning.REMEMBERED_SAMPLES, :, None] / 2
         lower = np.minimum(tuning.REMEMBERED_SHARE * thresholds, noise)
         first, second, scores = self._afresh(residuals, lower, *self._basis(residuals, lower, sample))
-        self._memory = _Memory(residuals, lower, first, second)
+        self._memory = _Memory(residuals, lower, first, second, scores)
         above = _exceeds(first, second, scores, thresholds)
         return first[above], second[above], scores[above]
 
@@ -171,15 +172,21 @@ class ProductScreen(Screen):
         lengths = self._by_variable(np.hstack(parts).astype(float)).reshape(*rests.shape[:2], -1)
         return np.linalg.norm(lengths, axis=1) * (scale * self._unit**2 * (1 + _rounding(n)))
 
-    def _is_covered(self, memory: _Memory, residuals: Floats, thresholds: Floats) -> bool:
-        """Whether each residual is so near a mixture of the remembered ones that their list holds for it."""
+    def _recall(self, memory: _Memory, residuals: Floats, thresholds: Floats, certain: bool) -> Found | None:
+        """If `certain`, each residual must be so near a mixture of the remembered ones that their list holds."""
         known, wanted = (
             each.reshape(len(each), -1) / np.abs(residuals).max() for each in (memory.residuals, residuals)
         )
         basis, triangle = np.linalg.qr(known.T)
         shares = np.array([nnls(triangle, each, maxiter=1000)[0] for each in wanted @ basis])
-        rests = residuals - np.tensordot(shares, memory.residuals, 1)
-        return bool((shares @ memory.thresholds + self._slack(rests) / 2 <= thresholds).all())
+        if certain:
+            lowered = thresholds - self._slack(residuals - np.tensordot(shares, memory.residuals, 1)) / 2
+            if (shares @ memory.thresholds > lowered).any():
+                return None
+        else:
+            lowered = tuning.RECALLED_SHARE * thresholds
+        near = _exceeds(memory.first, memory.second, memory.scores @ shares.T, lowered)
+        return self._above(memory.first[near], memory.second[near], residuals, thresholds)
 
     def _sample(self, residuals: Floats) -> Floats:
         """The scores of some products that are drawn at random."""

@@ -30,3 +30,31 @@ def subtract_means(columns: Floats, weights: Floats, means: Floats) -> None:
         for i in range(len(weights)):
             columns[j, i] -= rest
         means[j] = first + rest
+
+
+@kernel
+def gather_sparse(
+    start: Ints, row: Ints, value: Floats, columns: Ints, weights: Floats, centred: bool, means: Floats, out: Floats
+) -> None:
+    """out[b] = block b of the compressed `columns`, less their `means`, times the roots of the weights.
+
+    Only the rows in which the block has an entry are kept, after one that stands for all the others.
+    """
+    place, rows = np.zeros(len(weights), np.int64), np.empty(out.shape[2], np.int64)
+    shares = np.empty(out.shape[2])
+    for b in range(len(columns)):
+        count, rest = 1, 1.0
+        for j in range(columns.shape[1]):
+            for at in range(start[columns[b, j]], start[columns[b, j] + 1]):
+                if place[row[at]] == 0:
+                    place[row[at]], rows[count], shares[count] = count, row[at], weights[row[at]]
+                    count, rest = count + 1, rest - weights[row[at]]
+                out[b, j, place[row[at]]] = value[at]
+                means[b, j] += centred * weights[row[at]] * value[at]
+        shares[0] = max(rest, 0.0) * (count <= len(weights))
+        for i in range(count):
+            root = np.sqrt(shares[i])
+            for j in range(columns.shape[1]):
+                out[b, j, i] = root * (out[b, j, i] - means[b, j])
+        for i in range(1, count):
+            place[rows[i]] = 0

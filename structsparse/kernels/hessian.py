@@ -24,6 +24,7 @@ class Hessian(NamedTuple):
     gram_singles: Singles  # padded
     columns: Any  # in single precision
     outputs: int
+    work: int  # multiply-adds of a product with all the columns, for all the outputs
     length: int  # of a column, padded
     weights: Singles
     shares: Singles  # (outputs or 0, length)

@@ -71,7 +71,7 @@ class Curvature:
             )
             self._hessian, self.cap = None, 1 + damping
         last = self._hessian
-        if last and last.start is start and (last.members is members or not last.low_rank.size):
+        if last and last.start is start and by_gram == bool(len(last.gram)) and (last.members is members or not last.low_rank.size):
             return last if last.members is members else last._replace(members=members)
         columns, outputs, ends = self._columns, self._outputs, _NO_ENDS
         if by_gram:
@@ -81,9 +81,7 @@ class Curvature:
             parts = (
                 gram,
                 aligned_singles(self._latest.gram),
-                columns.placeholder,
-                outputs,
-                0,
+                columns.placeholder, outputs, 0, 0,
                 _NO_SINGLES.ravel(),
                 _NO_SINGLES,
                 _NO_GRAM,
@@ -92,9 +90,7 @@ class Curvature:
             parts = (
                 _NO_GRAM,
                 _NO_SINGLES,
-                columns.singles,
-                outputs,
-                columns.length,
+                columns.singles, outputs, columns.work * outputs, columns.length,
                 *self._through_columns(start // outputs, members),
             )
         rows = (
@@ -189,7 +185,8 @@ class Curvature:
             coupled = columns.project(snapshot.coupling, np.array([0, width]), np.zeros(1, dtype=np.int64))
             added -= coupled[:, old:].T @ coupled
         if old:
-            added = np.block([[snapshot.gram, added[:, :old].T], [added]])
+            rows, added = added, np.empty((width, width))
+            added[:old, :old], added[old:], added[:old, old:] = snapshot.gram, rows, rows[:, :old].T
         snapshot.gram = added
         return added
 

@@ -51,8 +51,9 @@ class ProximalGradient(Method):
 
     @property
     def uses_gram(self) -> bool:
-        n, (fewest, most) = self.problem.design.n_rows, tuning.FISTA_GRAM_COLUMNS
-        return 0 < self.width <= min(max(tuning.GRAM_COLUMNS_PER_ROW * n, fewest), most)
+        fewest, most = tuning.FISTA_GRAM_COLUMNS
+        quicker = self.width**2 <= tuning.GRAM_COLUMNS_PER_ROW * self.outputs * self._store.columns.work
+        return 0 < self.width <= (most if quicker else fewest)
 
     @property
     def _is_stiff(self) -> bool:
