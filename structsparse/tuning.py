@@ -11,6 +11,8 @@ CACHED_ENTRIES = 60_000  # a batch of columns of this size stays in cache
 CACHED_ROWS = 1024  # a stretch of a column that stays in the first cache
 CACHED_FACTORS = 64  # columns that stay in the second cache while all their products are formed
 TRANSPOSED_ROWS = 64  # copied together when X is stored by rows
+SPARSE_CHUNK = 500_000  # entries of a sparse matrix's blocks that are written out together
+PROJECTED_BY_BLAS = 12  # vectors, from which on it pays to copy the columns
 WIDEST_CHOLESKY = 12  # columns of a variable. Wider ones are orthonormalised by LAPACK
 
 LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
@@ -61,6 +63,8 @@ STALE_GRAM_CHANGE = (
     0.1,
     0.4,
 )  # the relative l1 change in the curvature that wastes a round, and that ends its use
+COUPLING_RANKS, ROUNDS_PER_RANK = (8, 256), 5  # it doubles within these, each time that a fit takes so many rounds
+STALE_COUPLING_CHANGE = 0.03
 STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
 
 

@@ -111,7 +111,7 @@ def test_the_statements_and_derivatives_agree(ties):
     root, response = loss.least_squares(eta, identity, 0)
     assert_allclose(root @ root.T, hessian, atol=1e-9)
     assert_allclose(root @ response, -loss.gradient(eta), atol=1e-12)
-    coupling = loss.coupling(eta)
+    coupling = loss.coupling(eta, 16)
     above = np.diag(loss.weights * loss.curvature(eta)) - coupling.T @ coupling
     assert len(coupling) <= 16 and np.linalg.eigvalsh(above - hessian).min() > -1e-9
     assert 0 <= loss.floor < loss.value(eta)

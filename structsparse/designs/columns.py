@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import tuning
-from ..arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints, Singles, spans
 from ..kernels.storage import combine_rows, project_rows
 
 
@@ -73,6 +73,10 @@ class DenseColumns(Columns):
             if len(blocks) == len(start) - 1
             else super().project(vectors, start, blocks)
         )
+
+
+def as_columns(columns: Floats | Columns) -> Columns:
+    return columns if isinstance(columns, Columns) else DenseColumns(columns)
 
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:

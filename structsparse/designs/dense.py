@@ -1,15 +1,16 @@
-"""The design whose columns are all stored."""
+"""The design of main effects alone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, block_norms, spans
 from ..penalties.layout import MAIN, Layout
 from .screening import Screen
+from .sparse import MixedColumns
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Design:
     Block 0 is the intercept: a column of ones, or empty. Block j + 1 is variable j.
     """
 
-    columns: Floats  # (width, n), so that each column is contiguous
+    columns: Any  # (width, n), so that each column is contiguous; or `MixedColumns`, which act as such an array
     start: Ints  # (variables + 2,): where each block begins
     mean_squares: Floats  # (width,): of each column, with the rows' weights
     free: Mask  # (variables,): whose main effect is not penalised
@@ -31,6 +32,10 @@ class Design:
     @property
     def has_intercept(self) -> bool:
         return bool(self.start[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.columns, MixedColumns)
 
     @property
     def n_rows(self) -> int:
@@ -95,6 +100,10 @@ class Design:
     def take(self, terms: Ints) -> Floats:
         """The terms' columns, written out: (their number, n)."""
         return self.columns[self.factors(terms)[0]]
+
+    def shares(self, terms: Ints, coefs: Floats) -> Floats:
+        """coefs @ take(terms)"""
+        return coefs @ (self.columns.part(self.factors(terms)[0]) if self.is_sparse else self.take(terms))
 
     def for_each_output(self, columns: Floats) -> Floats:
         """The derivative of the flat eta in each of these columns' coefficients: (columns * K, K * n)."""

@@ -63,6 +63,10 @@ class Scaling:
             values[places], old[places] = transform[kept], columns.repeat(ranks[variables + 1], axis=0)
         return sparse.csr_array((values, old, ends), shape=(self.start[-1], len(self.center)))
 
+    def settled(self, coefs: Floats) -> Floats:
+        """Rows of coefficients in the data's units, with any freedom that the design leaves in them fixed."""
+        return coefs
+
     def restore(self, standardised: Floats) -> Floats:
         """The matrix that these standardised columns stand for. They come without the intercept's."""
         matrix, sizes = np.empty((len(self.center), standardised.shape[1])), np.diff(self.start[1:])
@@ -112,7 +116,7 @@ def standardise(raw: RawColumns, centred: bool, intercept: bool) -> tuple[Floats
                     ranks[variables] = size
                     chunks.append(_Chunk(variables, columns, transform, inverse))
                     continue
-            transform, inverse, squares, ranks[variables] = _axes(
+            transform, inverse, squares, ranks[variables] = principal_axes(
                 blocks * np.sqrt(weights), means, resolution, mode
             )
             target = (room[variables + 1, None] + np.arange(transform.shape[1])).ravel()
@@ -142,7 +146,7 @@ def centre(columns: Floats, weights: Floats, wanted: bool = True) -> Floats:
     return means
 
 
-def _axes(
+def principal_axes(
     weighted: Floats, means: Floats, resolution: Floats, mode: str | bool
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """Per block: the maps of `_Chunk`, the mean squares of the new columns, and the rank."""

@@ -39,7 +39,7 @@ class Screen:
 
     def main_scores(self, residuals: Floats) -> Floats:
         """(fits, variables)"""
-        scores = residuals.reshape(-1, residuals.shape[2]) @ self._columns.T
+        scores = (self._columns @ residuals.reshape(-1, residuals.shape[2]).T).T
         squares = np.square(scores).reshape(*residuals.shape[:2], -1).sum(axis=1)
         return np.sqrt(self._by_variable(squares)) * self._main_scale
 
@@ -106,9 +106,8 @@ class ProductScreen(Screen):
             np.divide(columns, unit, out=self._singles, casting="same_kind")
 
     def _products(self, residuals: Floats, thresholds: Floats, certain: bool) -> list[Found]:
-        # A square has no second variable to add its surcharge.
-        least = np.broadcast_to(thresholds.min(axis=1, keepdims=True), thresholds.shape)
-        found = [self._above(self._listed.first, self._listed.second, residuals, least)]
+        # By half the thresholds, since a square has no second variable to add its own.
+        found = [self._above(self._listed.first, self._listed.second, residuals, thresholds / 2)]
         if self._has_pairs and residuals.any():
             found.append(self._unlisted(residuals, thresholds, certain))
         return found

@@ -57,15 +57,15 @@ def add_block(
     columns: Singles, first: int, size: int, steps: Floats, stride: int, weights: Singles | None, out: Singles
 ) -> None:
     for i in range(0, size, 2):  # two columns at a time halve the stores
-        j = min(i + 1, size - 1)
-        upper, lower = np.uint64(first + i), np.uint64(first + j)
-        a, b = np.float32(steps[i * stride]), np.float32(steps[j * stride] * (j - i))
-        if a != 0 or b != 0:
+        upper, a = np.uint64(first + i), np.float32(steps[i * stride])
+        b = np.float32(steps[(i + 1) * stride]) if i + 1 < size else np.float32(0)
+        if b != 0:
             for k in range(np.uint64(len(out))):
-                change = a * columns[upper, k] + b * columns[lower, k]
-                if weights is not None:
-                    change *= weights[k]
-                out[k] += change
+                change = a * columns[upper, k] + b * columns[upper + np.uint64(1), k]
+                out[k] += change if weights is None else change * weights[k]
+        elif a != 0:
+            for k in range(np.uint64(len(out))):
+                out[k] += a * columns[upper, k] if weights is None else a * columns[upper, k] * weights[k]
 
 
 @helper
@@ -74,11 +74,14 @@ def add_block_dots(
     stride: int,
 ) -> None:  # fmt: skip
     for i in range(0, size, 2):  # two columns at a time share the loads
-        j = min(i + 1, size - 1)
-        upper, lower, a, b = np.uint64(first + i), np.uint64(first + j), np.float32(0), np.float32(0)
-        for k in range(np.uint64(len(vector))):
-            entry = weights[k] * vector[k]
-            a += columns[upper, k] * entry
-            b += columns[lower, k] * entry
+        upper, a, b = np.uint64(first + i), np.float32(0), np.float32(0)
+        if i + 1 < size:
+            for k in range(np.uint64(len(vector))):
+                entry = weights[k] * vector[k]
+                a += columns[upper, k] * entry
+                b += columns[upper + np.uint64(1), k] * entry
+            out[(i + 1) * stride] += sign * b
+        else:
+            for k in range(np.uint64(len(vector))):
+                a += columns[upper, k] * weights[k] * vector[k]
         out[i * stride] += sign * a
-        out[j * stride] += sign * b * (j - i)

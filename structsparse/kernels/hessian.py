@@ -28,7 +28,7 @@ class Hessian(NamedTuple):
     length: int  # of a column, padded
     weights: Singles
     shares: Singles  # (outputs or 0, length)
-    low_rank: Floats  # (coefficients, rank)
+    low_rank: Singles  # (coefficients, rank)
     start: Ints  # of the blocks
     column_start: Ints  # the same in columns
     members: Ints  # the blocks of the working set
@@ -74,10 +74,8 @@ def push(h: Hessian, g: int, step: Floats, image: Singles) -> None:
         add_block(
             h.columns, first, size, step[k:], outputs, h.shares[k], image[outputs * n : (outputs + 1) * n]
         )
-    rank = h.low_rank.shape[1]
-    for i in range(size * outputs * (rank > 0)):
-        for r in range(rank):
-            image[len(image) - rank + r] += step[i] * h.low_rank[h.start[g] + i, r]
+    if h.low_rank.shape[1]:
+        dense.add_block(h.low_rank, h.start[g], size * outputs, step, 1, None, image[-h.low_rank.shape[1] :])
 
 
 @helper
@@ -97,11 +95,8 @@ def pull(h: Hessian, g: int, image: Singles, score: Floats) -> None:
         own, part, sign = (k, k, -1.0) if k < outputs else (k - outputs, outputs, 1.0)
         weights, vector = h.weights[own * n : (own + 1) * n], image[part * n : (part + 1) * n]
         add_block_dots(h.columns, first, size, weights, vector, sign, score[own:], outputs)
-    rank = h.low_rank.shape[1]
-    for i in range(size * outputs * (rank > 0)):
-        for r in range(rank):
-            at = len(image) - rank + r
-            score[i] -= h.low_rank[h.start[g] + i, r] * h.weights[at] * image[at]
+    if rank := h.low_rank.shape[1]:
+        dense.add_block_dots(h.low_rank, h.start[g], size * outputs, h.weights[-rank:], image[-rank:], -1.0, score, 1)
 
 
 @routine
@@ -139,7 +134,7 @@ def multiply(h: Hessian, ridge: Floats, original: Ints, move: Floats, exact: boo
 def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
     n, outputs, width, rank = h.length, h.outputs, len(move) // h.outputs, h.low_rank.shape[1]
     images, mean = np.zeros((outputs, n), np.float32), np.zeros(n, np.float32)
-    by_output, few = np.zeros((outputs, width)), np.zeros(rank)
+    by_output = np.zeros((outputs, width))
     for k in range(outputs):
         assign(by_output[k], move[k::outputs])
         combine(h.columns, h.column_start, h.members, by_output[k], images[k])
@@ -152,16 +147,14 @@ def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
             images[k, i] = weights[i] * (images[k, i] - mean[i])
     clear(by_output.reshape(-1))
     project(h.columns, h.column_start, h.members, images, by_output)
-    for g in h.members[: len(h.members) * (rank > 0)]:
-        for i in range(h.start[g], h.start[g + 1]):
-            for r in range(rank):
-                few[r] += h.low_rank[i, r] * move[i] * h.weights[len(h.weights) - rank + r]
     for k in range(outputs):
         assign(out[k::outputs], by_output[k])
-    for g in h.members[: len(h.members) * (rank > 0)]:
-        for i in range(h.start[g], h.start[g + 1]):
-            for r in range(rank):
-                out[i] += h.low_rank[i, r] * few[r]
+    if rank:
+        few = np.zeros(rank, np.float32)
+        dense.combine(h.low_rank, h.start, h.members, move, few)
+        for g in h.members:
+            first, size = h.start[g], h.start[g + 1] - h.start[g]
+            dense.add_block_dots(h.low_rank, first, size, h.weights[-rank:], few, 1.0, out[first:], 1)
 
 
 @routine

@@ -110,8 +110,8 @@ class Loss(BaseEstimator):
         """The whole loss's `fenchel_gap`, or an upper bound on it, for each of several fits."""
         return self.fenchel_gap(etas, shrinkages[:, None]) @ self.weights
 
-    def coupling(self, eta: Floats) -> Floats | None:
-        """A few rows V for which diag(weights * curvature) - V' V is nearer the Hessian, and still above."""
+    def coupling(self, eta: Floats, rank: int) -> Floats | None:
+        """At most `rank` rows V that take diag(weights * curvature) - V' V towards the Hessian, not past."""
         return None
 
     def least_squares(self, eta: Floats, columns: Floats, least_curvature: float) -> tuple[Floats, Floats]:

@@ -14,7 +14,6 @@ from .cox_statement import CoxStatement
 from .risk_sets import EVENT, STRATUM, RiskSets
 
 _BAND = 600.0  # the range of eta whose exponentials fit in floats at one scale
-_COUPLED_BINS = 16
 _ROUNDING = 1e-13  # of the Hessian, which is a difference, beside its first part
 _WIDE_RANGE = 4.0  # of eta. Within it, no row has left a risk set for all practical purposes
 
@@ -99,11 +98,11 @@ class Cox(Loss):
         """Each row's relative risk times its cumulative hazard, which is above the Hessian."""
         return np.maximum(self._expected_events(eta) / self.weights, 1e-300)
 
-    def coupling(self, eta: Floats) -> Floats:
+    def coupling(self, eta: Floats, rank: int) -> Floats:
         # The Hessian subtracts p p' for each term, where p holds the rows' shares of its risk. By Jensen's
         # inequality, that of the mean p of adjacent terms is less.
         count = len(self._term_weights)
-        bins = min(_COUPLED_BINS, count)
+        bins = min(rank, count)
         weights = np.zeros((count, bins))
         weights[np.arange(count), np.arange(count) * bins // count] = self._term_weights
         weights /= np.sqrt(weights.sum(axis=0))

@@ -34,15 +34,8 @@ class Trace:
 
     def warm(self) -> Warm:
         if self._warm is None:
-            prepared, settings = standardised(self.spec, self.sample), self.spec.settings
-            solver = make_solver(
-                prepared.problem,
-                settings.solver,
-                settings.tol,
-                settings.max_iter,
-                self._n_fits,
-                settings.exact_zeros,
-            )
+            prepared = standardised(self.spec, self.sample)
+            solver = make_solver(prepared.problem, self.spec.settings, self._n_fits)
             if solver.null.separating is not None:
                 reason = separated_by(prepared.names(solver.null.separating))
                 raise ValueError(f"With the unpenalised terms alone, {reason}. Give them a positive weight.")

@@ -11,6 +11,7 @@ from scipy import sparse
 from ..arrays import Floats, Ints, Mask, spans, starts_of
 from ..designs import Design, ProductDesign
 from ..designs.scaling import RawColumns, standardise
+from ..designs.sparse_scaling import standardise_sparse
 from ..losses import Loss
 from ..penalties.inputs import Inputs, Partition
 from ..penalties.interaction import as_penalty
@@ -96,9 +97,8 @@ class Standardised:
         ends = starts_of(np.array([len(point.coef) for point in points]))
         intercepts = np.array([point.intercept for point in points])
         if not design.has_products:
-            coefs = self._on_bounds(
-                (sparse.csr_array((values, left, ends), shape=(count, back.shape[0])) @ back).toarray()
-            )
+            coefs = (sparse.csr_array((values, left, ends), shape=(count, back.shape[0])) @ back).toarray()
+            coefs = self._on_bounds(self.scaling.settled(coefs))
             return CoefficientStack(intercepts - coefs @ center, coefs)
         fit, main, mains = (
             np.arange(count).repeat(np.diff(ends)),
@@ -144,7 +144,7 @@ def term_names(labels: list, first: Ints, second: Ints) -> list:
 
 
 def standardised(
-    spec: Spec, sample: Sample, standardise: Callable[..., tuple[Floats, Floats, Any]] = standardise
+    spec: Spec, sample: Sample, scale: Callable[..., tuple[Any, Floats, Any]] | None = None
 ) -> Standardised:
     """`verify` passes a function of its own, so that it shares no scaling with a fit."""
     penalty, terms = as_penalty(spec.penalty), sample.terms
@@ -162,12 +162,18 @@ def standardised(
         spec.standardize,
         spec.group_weights,
     )
-    partition = penalty.partition(inputs)
+    partition, is_sparse = penalty.partition(inputs), sparse.issparse(sample.matrix)
+    if is_sparse and (penalty.has_products or spec.bounds is not None) and not sparse.issparse(sample.table):
+        widest = terms.labels[np.bincount(inputs.term).argmax()]
+        raise ValueError(f"{widest!r} has too many levels for products or bounds. Merge its rare levels, or leave it out.")
+    if is_sparse and penalty.has_products:
+        raise TypeError("Sparse X is for the group estimators. For products, pass X.toarray().")
+    scale = scale or (standardise_sparse if is_sparse else standardise)
     raw = RawColumns(
         sample.matrix, sample.rows, row_weights, partition, np.maximum(terms.precision, _LEAST_RESOLUTION)
     )
     # Centring changes the products, so there it is part of standardising, with or without an intercept.
-    columns, mean_squares, scaling = standardise(
+    columns, mean_squares, scaling = scale(
         raw, bool(spec.standardize) if penalty.has_products else spec.encoding.intercept, intercept
     )
     ranks = np.diff(scaling.start[1:])

@@ -2,6 +2,7 @@
 
 from .conic import ConicSolver, GeneralSolver
 from .fast import FastSolver, method_for
+from .path import Settings
 from .problem import Problem
 from .protocol import Solver
 
@@ -19,17 +20,11 @@ def solver_name(problem: Problem, wanted: str | None) -> str:
     return "conic"
 
 
-def make_solver(
-    problem: Problem, wanted: str | None, tol: float, max_iter: int, n_fits: int = 1, exact_zeros: bool = True
-) -> Solver:
-    """`n_fits` is how many alphas will follow, which decides whether a Gram matrix pays.
-
-    Without `exact_zeros`, a solver may save the work of telling zeros from tiny terms.
-    """
-    if solver_name(problem, wanted) == "fast":
-        return FastSolver(problem, tol, max_iter, n_fits)
-    return (
-        ConicSolver(problem, tol, max_iter)
-        if ConicSolver.accepts(problem)
-        else GeneralSolver(problem, tol, max_iter, exact_zeros)
-    )
+def make_solver(problem: Problem, settings: Settings, n_fits: int = 1) -> Solver:
+    """`n_fits` is how many alphas will follow, which decides whether a Gram matrix pays."""
+    tol, max_iter = settings.tol, settings.max_iter
+    if solver_name(problem, settings.solver) == "fast":
+        return FastSolver(problem, tol, max_iter, n_fits, settings.largest_gap)
+    if ConicSolver.accepts(problem):
+        return ConicSolver(problem, tol, max_iter)
+    return GeneralSolver(problem, tol, max_iter, settings.exact_zeros)

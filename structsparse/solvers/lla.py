@@ -5,7 +5,7 @@ lies above the penalty, so the objective never rises.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,6 @@ _PROBE = 1e-4  # the relative size of the disturbance that tests a fixed point
 _MOST_PROBES = 20
 _MOST_ESCAPES = 10
 UNSTABLE, STABLE = 1.01, 0.99  # rates of `disturb` beyond which a verdict is safe from rounding
-
-
-def follow(solver: Any, previous: Solution, alphas: np.ndarray, tight: bool) -> list[Solution]:
-    if hasattr(solver, "method"):
-        return solver.follow(previous, alphas, tight)
-    return [solver.follow(previous, alphas.item(0), tight)]
 
 
 def fixed_steps(solver: Solver, alpha: float, steps: int, tight: bool) -> Solution:
@@ -126,7 +120,7 @@ def off_the_saddle(solver: Solver, solution: Solution) -> Solution:
             direction = image.coef - point.coef
             reach = (block_norms(direction, point.sizes) / block_norms(point.coef, point.sizes)).max()
             image = point._replace(coef=point.coef + max(1, 0.1 / reach) * direction)
-        lower = follow(solver, solution._replace(point=image), np.array([alpha]), tight=True)[0]
+        lower = solver.follow(solution._replace(point=image), np.array([alpha]), tight=True)[0]
         if not lower.certificate.converged:
             break
         solution = lower._replace(n_iter=solution.n_iter + lower.n_iter)

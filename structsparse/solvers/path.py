@@ -9,7 +9,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import TooLargeError
-from .lla import fixed_point, fixed_steps, follow, off_the_saddle
+from .certificate import LARGEST_GAP
+from .lla import fixed_point, fixed_steps, off_the_saddle
 from .protocol import Solver
 from .records import ORIGIN, Solution
 from .unpenalised import refit
@@ -23,7 +24,8 @@ class Settings(NamedTuple):
     max_iter: int
     lla_steps: int | None
     refit: bool
-    exact_zeros: bool = True  # a fold may do without
+    exact_zeros: bool = True  # a fold may do without telling zeros from tiny terms
+    largest_gap: float = LARGEST_GAP  # and with a larger duality gap
 
 
 class End(StrEnum):
@@ -105,7 +107,7 @@ def _solutions(
     """At the first few alphas. With no previous one, or a fixed number of steps, LLA starts afresh."""
     convex, steps, alpha = solver.problem.convex, settings.lla_steps, alphas.item(0)
     if previous is not None and (steps is None or convex):
-        return follow(solver, previous, alphas, tight)
+        return solver.follow(previous, alphas, tight)
     if convex:
         return [solver.solve(alpha, ORIGIN, tight)]
     return [

@@ -66,7 +66,7 @@ class Problem(NamedTuple):
         return float(top), float(max(unit, 1e-3 * top) if weights[penalised].all() else unit)
 
     def predictor(self, point: Point) -> Floats:
-        shares = point.coef.reshape(-1, self.design.outputs).T @ self.design.take(point.terms)
+        shares = self.design.shares(point.terms, point.coef.reshape(-1, self.design.outputs).T)
         return self.loss.offset + (np.reshape(point.intercept, (-1, 1)) + shares).ravel()
 
     def balanced(self, coef: Floats) -> Floats:

@@ -30,5 +30,8 @@ class Solver(Protocol):
     def step(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         """The same, for a result that is only the next anchor. Its certificate may be NaN."""
 
+    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
+        """Go downhill to a stationary point at each alpha in turn, or at the first few."""
+
     def assess(self, point: Point, alpha: float) -> Solution:
         """Certify a point as it is, for the penalty itself."""

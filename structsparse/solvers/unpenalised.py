@@ -5,10 +5,12 @@ from scipy.linalg import lstsq, null_space
 from scipy.linalg.lapack import dposv
 
 from ..arrays import Floats, Ints, block_norms
+from ..errors import TooLargeError
 from ..losses import Loss
 from .problem import Problem
 from .records import ORIGIN, Point, Solution
 
+_MOST_WRITTEN = 2**26  # entries
 _MAX_STEPS = 60
 _LEAST_CURVATURE = 1e-15
 _FLAT = 1e-10  # of its curvature at eta = 0, what a direction keeps once it has all but run away
@@ -86,6 +88,11 @@ def _rank(columns: Floats) -> int:
 
 def _with_intercept(problem: Problem, terms: Ints) -> Floats:
     design = problem.design
+    if design.is_sparse and (width := design.term_widths(terms).sum()) * design.n_rows > _MOST_WRITTEN:
+        raise TooLargeError(
+            f"{width:,} sparse columns are unpenalised, refitted or left unshrunk together, which is too many to "
+            f"write out on {design.n_rows:,} rows. Use a larger alpha or a convex penalty, without refit."
+        )
     ones = np.ones((int(design.has_intercept), design.n_rows))
     return design.for_each_output(np.vstack([ones, design.take(terms)]))
 

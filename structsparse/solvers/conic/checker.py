@@ -68,6 +68,8 @@ class Checker:
 
     def scores(self, terms: Ints, residual: Floats) -> Floats:
         design = self._problem.design
+        if design.is_sparse:
+            return design.scores(design.columns.part(design.factors(terms)[0]), residual)
         batches = np.array_split(terms, 1 + design.term_sizes(terms).sum() * design.n_rows // 10**7)
         return np.concatenate([design.scores(design.take(batch), residual) for batch in batches])
 

@@ -85,12 +85,9 @@ class GeneralSolver:
 
     step = solve
 
-    def follow(self, previous: Solution, alpha: float, tight: bool = False) -> Solution:
-        return (
-            self.solve(alpha, ORIGIN, tight)
-            if self.problem.convex
-            else fixed_point(self, alpha, previous.point, tight)
-        )
+    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
+        alpha, convex = alphas.item(0), self.problem.convex
+        return [self.solve(alpha, ORIGIN, tight) if convex else fixed_point(self, alpha, previous.point, tight)]
 
     def assess(self, point: Point, alpha: float) -> Solution:
         examination = self.examine(point, alpha, point)

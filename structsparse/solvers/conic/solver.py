@@ -63,12 +63,9 @@ class ConicSolver:
     def step(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         return Solution(self.minimise(alpha, anchor)[0], alpha, _UNCHECKED, np.nan, 1)
 
-    def follow(self, previous: Solution, alpha: float, tight: bool = False) -> Solution:
-        return (
-            self.solve(alpha, ORIGIN)
-            if self.problem.convex
-            else fixed_point(self, alpha, previous.point, tight)
-        )
+    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
+        alpha, convex = alphas.item(0), self.problem.convex
+        return [self.solve(alpha, ORIGIN) if convex else fixed_point(self, alpha, previous.point, tight)]
 
     def assess(self, point: Point, alpha: float) -> Solution:
         return self._certified(point, alpha, point)

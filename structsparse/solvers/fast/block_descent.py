@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import tuning
 from ...arrays import Floats, Ints, block_norms, spans
-from ...designs.columns import DenseColumns
+from ...designs.columns import as_columns
 from ...kernels import group_checks
 from ...kernels.blocks import Blocks
 from ...kernels.linear import norms_by_block
@@ -34,7 +34,7 @@ class BlockDescent(Method):
     def __init__(self, problem: Problem, n_fits: int) -> None:
         super().__init__(problem, n_fits)
         design, outputs = problem.design, self.outputs
-        self.columns, self.spline = DenseColumns(design.columns), problem.shape.spline or LINEAR
+        self.columns, self.spline = as_columns(design.columns), problem.shape.spline or LINEAR
         start, self.weights, mean_squares = self.blocks()
         self.start, self._mean_squares = start * outputs, mean_squares.repeat(outputs)
         self.sizes, self.first = np.diff(self.start), outputs * design.has_intercept
@@ -44,7 +44,7 @@ class BlockDescent(Method):
             self.ridges[:, self.first :] = problem.ridge_weights(design.all_terms())
         self._faces = problem.bounds.faces if problem.bounds else None
         self._uses_gram = tuning.gram_pays(self.width, design.n_rows, n_fits, self.loss.quadratic, 0)
-        small = self.width * design.n_rows <= tuning.COMPLETE_ENTRIES and not len(self.columns.shift)
+        small = self.width * design.n_rows <= tuning.COMPLETE_ENTRIES and not design.is_sparse
         self.is_complete = self._uses_gram or small
         self._spectral_norms = np.sqrt(np.maximum.reduceat(np.append(mean_squares, 0), start[:-1])) * (
             self.sizes > 0

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from ... import tuning
-from ...arrays import Floats, Ints, Singles
+from ...arrays import Floats, Ints, Singles, spans
 from ...designs.columns import Columns, aligned_singles
 from ...kernels.hessian import Hessian
 from ...losses import Loss
@@ -39,7 +39,7 @@ class Curvature:
         )
         self._row_weights: Floats | None = None  # of each alpha of the stretch, where each has its own
         self._hessian: Hessian | None = None
-        self._wasted = 0.0
+        self._wasted, self._rank = 0.0, tuning.COUPLING_RANKS[0]
         self.cap = 1.0  # no row's curvature is above this times its weight
 
     @property
@@ -82,9 +82,7 @@ class Curvature:
                 gram,
                 aligned_singles(self._latest.gram),
                 columns.placeholder, outputs, 0, 0,
-                _NO_SINGLES.ravel(),
-                _NO_SINGLES,
-                _NO_GRAM,
+                _NO_SINGLES.ravel(), _NO_SINGLES, _NO_SINGLES,
             )
         else:
             parts = (
@@ -124,9 +122,14 @@ class Curvature:
         curvatures = curvatures + ((damping + 1e-12) * (curvatures @ loss.weights + 1e-20))[:, None]
         row_weights = curvatures * loss.weights
         weights = row_weights[row if each else 0]
+        change = np.abs(weights - old.weights).sum() / old.weights.sum()
+        if old.coupling is not None and not by_gram and damping == old.damping:
+            if attempt == tuning.ROUNDS_PER_RANK and self._rank < tuning.COUPLING_RANKS[1]:
+                self._rank *= 2
+            elif change < tuning.STALE_COUPLING_CHANGE and 0 < attempt < 2 * tuning.ROUNDS_PER_RANK:
+                return
         if has_gram:
             round_work, gram_work = tuning.round_and_gram_work(len(pending), len(old.gram), self._columns.n)
-            change = np.abs(weights - old.weights).sum() / old.weights.sum()
             wasteful, useless = tuning.STALE_GRAM_CHANGE
             self._wasted += round_work * (
                 1 if attempt > tuning.STALE_GRAM_ROUNDS else min(1, change / wasteful)
@@ -141,13 +144,13 @@ class Curvature:
             near = _Snapshot(
                 loss.weights * (first + 1e-12 * (first @ loss.weights)),
                 etas[pending[0]],
-                loss.coupling(etas[pending[0]]),
+                loss.coupling(etas[pending[0]], self._rank),
                 damping,
                 _NO_GRAM,
                 int(pending[0]),
             )
         self._near = near if near and near.row < row else None
-        self._latest = _Snapshot(weights, etas[row], loss.coupling(etas[row]), damping, _NO_GRAM, row)
+        self._latest = _Snapshot(weights, etas[row], loss.coupling(etas[row], self._rank), damping, _NO_GRAM, row)
         self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
         self._row_weights = row_weights if each else None
 
@@ -190,7 +193,7 @@ class Curvature:
         snapshot.gram = added
         return added
 
-    def _through_columns(self, start: Ints, members: Ints) -> tuple[Singles, Singles, Floats]:
+    def _through_columns(self, start: Ints, members: Ints) -> tuple[Singles, Singles, Singles]:
         """A `Hessian`'s weights, shares and low_rank."""
         columns, outputs = self._columns, self._outputs
         weights = self._latest.weights.reshape(outputs, -1)
@@ -202,18 +205,14 @@ class Curvature:
                 weights / weights.sum(axis=0),
                 -weights.sum(axis=0),
             )
-        parts, signs = [np.empty((0, columns.width * outputs))], []
-        if self._latest.coupling is not None:
-            parts.append(columns.project(self._latest.coupling, start, members))
-            signs += [-1.0] * len(self._latest.coupling)
-        for vectors, sign in self._centring(start, members) if len(columns.shift) else ():
-            parts.append(vectors)
-            signs += [sign] * len(vectors)
-        return (
-            np.concatenate([rows.ravel(), np.array(signs, dtype=np.float32)]),
-            shares,
-            np.ascontiguousarray(np.concatenate(parts).T),
-        )
+        parts = [] if (coupling := self._latest.coupling) is None else [(columns.project(coupling, start, members), -1.0)]
+        parts += self._centring(start, members) if len(columns.shift) else []
+        signs = np.array([sign for vectors, sign in parts for _ in vectors], dtype=np.float32)
+        low_rank = np.zeros((columns.width * outputs, len(signs)), dtype=np.float32)
+        if parts:
+            entries = spans(start[members] * outputs, np.diff(start)[members] * outputs)[1]
+            low_rank[entries] = np.concatenate([vectors[:, entries] for vectors, _ in parts]).T
+        return np.concatenate([rows.ravel(), signs]), shares, low_rank
 
     def _centring(self, start: Ints, members: Ints) -> list[tuple[Floats, float]]:
         """The form that the columns' `shift` adds, as squares with their signs.

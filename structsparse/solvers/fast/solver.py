@@ -7,7 +7,7 @@ import numpy as np
 from ... import tuning
 from ...arrays import Floats, Ints, block_norms
 from ...penalties.shape import slope_at_zero
-from ..certificate import certify, duality_gap, is_large, objective_size, resolved_top
+from ..certificate import LARGEST_GAP, certify, duality_gap, objective_size, resolved_top
 from ..lla import fixed_point
 from ..problem import Problem
 from ..records import Certificate, Point, Solution
@@ -40,7 +40,7 @@ class _Warm(NamedTuple):
 
 
 class FastSolver:
-    def __init__(self, problem: Problem, tol: float, max_iter: int, n_fits: int = 1) -> None:
+    def __init__(self, problem: Problem, tol: float, max_iter: int, n_fits: int = 1, largest_gap: float = LARGEST_GAP) -> None:
         kind = method_for(problem)
         assert kind is not None
         self.problem, self.tol, self.max_iter, self.keeps_symmetry = (
@@ -55,6 +55,7 @@ class FastSolver:
             problem.convex,
             problem.unit,
         )
+        self._largest_gap = max(tol, largest_gap)
         self._finite: set[int] = set()  # terms that are known not to separate the data
         whole = method.loss.quadratic and method.is_complete
         self._stretch = tuning.LONGEST_STRETCH if whole else tuning.FIRST_STRETCH
@@ -188,7 +189,7 @@ class FastSolver:
                 if descent.goal.spline.concavity
                 else self._gaps(descent, check)
             )
-            loose = is_large(gaps, self.tol) & (rounding < check.worst) & (check.worst <= descent.targets)
+            loose = (gaps > self._largest_gap) & (rounding < check.worst) & (check.worst <= descent.targets)
             if not loose.any():
                 return self._keep(descent, check, gaps, trail)
             descent.targets = np.where(loose, np.maximum(check.worst / 30, rounding), descent.targets)
@@ -211,7 +212,7 @@ class FastSolver:
             separating = self._separating(at, goal, row) if may_diverge else None
             solutions.append(
                 Solution(
-                    point, alpha, certify(kkt, gap, self.tol, separating is None), loss, passes, separating
+                    point, alpha, certify(kkt, gap, self.tol, separating is None, self._largest_gap), loss, passes, separating
                 )
             )
             if separating is not None:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ...arrays import Floats, Ints, block_norms, starts_of
+from ...designs.columns import as_columns
 from ...kernels.norms import Norms
 from ...penalties.shape import LINEAR
 from ...penalties.table import NormTable
@@ -41,8 +42,11 @@ class SparseBlockDescent(BlockDescent):
         )
         for first, last in pairwise(start.tolist()):
             if last - first > 1:
-                root = design.columns[first:last] * root_weights
-                gram = root @ root.T if len(root) <= design.n_rows else root.T @ root
+                if last - first <= design.n_rows or design.is_sparse:
+                    gram = as_columns(design.columns[first:last]).gram(self.loss.weights, 0, single=False)
+                else:
+                    root = design.columns[first:last] * root_weights
+                    gram = root.T @ root
                 mean_squares[first:last] = np.linalg.eigvalsh(gram)[-1]
         return start, np.r_[0.0, self._runs.weights], mean_squares
 

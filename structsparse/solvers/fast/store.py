@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints, block_norms, positions, spans, starts_of
 from ...designs.formed import FormedColumns
+from ...designs.sparse import GrowingColumns
 from ...errors import TooLargeError
 from ...kernels.linear import norms_by_block
 from ..problem import Problem
@@ -37,7 +38,11 @@ class TermStore:
             problem.structure,
             design.outputs,
         )
-        self.columns = FormedColumns(design, problem.loss.weights[: design.n_rows])
+        self.columns = (
+            GrowingColumns(design.columns, design.start, design.mean_squares)
+            if design.is_sparse
+            else FormedColumns(design, problem.loss.weights[: design.n_rows])
+        )
         self.keys, self.sizes = np.array([INTERCEPT]), design.start[1:2] * design.outputs
         self.start, self.is_complete = starts_of(self.sizes), design.n_terms == 0
         self._terms = self.keys  # of which each block is a copy
@@ -79,7 +84,7 @@ class TermStore:
     def check_room(self, added: int) -> None:
         """Every step of a fit forms all the columns, so there is a limit on them."""
         width, n = self.start[-1] + added, self._design.n_rows
-        if width * n > MAX_ENTRIES:
+        if width * n > MAX_ENTRIES and not self._design.is_sparse:
             raise TooLargeError(
                 f"The fit needs {width:,} columns of {n:,} rows at once; the limit is {MAX_ENTRIES:,} "
                 "entries. Use a larger alpha, or name the products in pairs=."
