@@ -30,7 +30,12 @@ SLOW_JOBS = {"products": large.validation, "billion": partial(large.floors, p=45
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="job", help=f"any of {', '.join(JOBS)} (the default), or of {', '.join(SLOW_JOBS)}")
+    parser.add_argument(
+        "jobs",
+        nargs="*",
+        metavar="job",
+        help=f"any of {', '.join(JOBS)} (the default), or of {', '.join(SLOW_JOBS)}",
+    )
     parser.add_argument("--workloads", nargs="+", metavar="NAME", help="default: all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=3, help="a quick call counts as its best of this many")

@@ -29,7 +29,7 @@ class Table(NamedTuple):
         return self.source.split("/")[1]
 
     def filled(self) -> tuple[pd.DataFrame, pd.Series]:
-        """The first split's training rows as any program takes them: no gaps or constants, and a numeric y."""
+        """The first split's training rows for any program: no gaps or constants, and a numeric y."""
         X, y = self.load()
         rows = next(splits(len(y)))[0]
         X, y = (part.iloc[rows].reset_index(drop=True) for part in (X, y))

@@ -55,7 +55,10 @@ GRAM_COLUMNS = (
     400,
 )  # the most, times the root of the number of fits: for a likelihood, and least squares
 GRAM_COLUMNS_PER_ROW = 1.5
-FISTA_GRAM_COLUMNS = (400, 3000)  # within these, a working set of overlapping norms gets one if that is quicker
+FISTA_GRAM_COLUMNS = (
+    400,
+    3000,
+)  # within these, a working set of overlapping norms gets one if that is quicker
 TABLE_WORK = 25  # multiply-adds that a row of a table is taken to cost
 COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
 SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
@@ -63,7 +66,10 @@ STALE_GRAM_CHANGE = (
     0.1,
     0.4,
 )  # the relative l1 change in the curvature that wastes a round, and that ends its use
-COUPLING_RANKS, ROUNDS_PER_RANK = (8, 256), 5  # it doubles within these, each time that a fit takes so many rounds
+COUPLING_RANKS, ROUNDS_PER_RANK = (
+    (8, 256),
+    5,
+)  # it doubles within these, each time that a fit takes so many rounds
 STALE_COUPLING_CHANGE = 0.03
 STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
 

@@ -73,8 +73,8 @@ def test_bad_arrays_and_combinations(frame):
         learn([[1, np.inf]])
     with pytest.raises(ValueError, match=r"Column 0 .*NaN"):
         learn(np.ma.array([[1, 2]], mask=[[True, False]]))
-    with pytest.raises(TypeError, match="Sparse"):
-        as_table(sparse.eye(3))
+    with pytest.raises(ValueError, match="Sparse X contains NaN"):
+        as_table(sparse.eye(3) * np.nan)
     with pytest.raises(ValueError, match="DataFrame"):
         learn(np.eye(3), "x0")
     with pytest.raises(ValueError, match="either formula or groups"):

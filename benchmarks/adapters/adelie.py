@@ -55,7 +55,8 @@ def outcome(clock: Clock, family: str, tol: float, groups: Array, alphas: Array,
         else:
             loss = getattr(adelie.glm, family.replace("mgaussian", "multigaussian"))(np.ascontiguousarray(y))
         state = adelie.grpnet(
-            X if "X" in data else adelie.matrix.sparse(X), loss, groups=starts, penalty=np.sqrt(np.bincount(groups)),
+            X if "X" in data else adelie.matrix.sparse(X), loss, groups=starts,
+            penalty=np.sqrt(np.bincount(groups)),
             lmda_path=alphas / outputs, intercept=family != "cox", tol=tol, irls_tol=tol, max_iters=10**9,
             early_exit=False, progress_bar=False,
         )  # fmt: skip

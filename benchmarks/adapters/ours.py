@@ -55,10 +55,14 @@ def _chosen(model: Any) -> Answer:
 
 
 def outcome(clock: Clock, family: str, groups: Array, alphas: Array, **data: Array) -> Answer:
-    estimator = {"cox": partial(GroupCox, ties="breslow"), "multinomial": GroupClassifier}.get(family, GroupRegressor)
+    estimator = {"cox": partial(GroupCox, ties="breslow"), "multinomial": GroupClassifier}.get(
+        family, GroupRegressor
+    )
     X = matrix(data)
     with clock:
-        model = estimator("lasso", groups=groups, alphas=alphas, standardize="group" if family == "cox" else "column")
+        model = estimator(
+            "lasso", groups=groups, alphas=alphas, standardize="group" if family == "cox" else "column"
+        )
         fit = model.path(X, data["y"])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9
     return {"alphas": fit.alphas, "coefs": fit.coefs, "intercepts": fit.intercepts, "peak": peak}

@@ -30,8 +30,14 @@ print(time.perf_counter() - start)
 
 
 def floors(runner: Runner, p: int = 10_000, verified: bool = False) -> Table:
-    note = f"`CAP()` to 200 terms at 1,000 x {p:,}. The floor is one X' diag(r) X in single precision, by tiles."
-    table = Table("A path over very many products", note, columns=("Products", "Path (s)", "Floor (s)", "Floors", "Peak (GB)"))
+    note = (
+        f"`CAP()` to 200 terms at 1,000 x {p:,}. The floor is one X' diag(r) X in single precision, by tiles."
+    )
+    table = Table(
+        "A path over very many products",
+        note,
+        columns=("Products", "Path (s)", "Floor (s)", "Floors", "Peak (GB)"),
+    )
     with ProcessPoolExecutor(1, get_context("spawn")) as process:  # so that the peak is its own
         seconds, floor, peak, certified, verdict = process.submit(_path, runner.seed, p, verified).result()
     table.lines.append([f"{p * (p - 1) // 2:,}", *map(rounded, (seconds, floor, seconds / floor, peak))])
@@ -52,7 +58,11 @@ def _path(seed: int, p: int, verified: bool) -> tuple[float, float, float, bool,
     tile = X[:, :4000].astype(np.float32)
     floor = best_time(lambda: (tile.T * y.astype(np.float32)) @ tile, 3) * (p / tile.shape[1]) ** 2
     if verified:
-        answer = {"coef": path.coefs[-1], "intercept": path.intercepts[-1], "interaction_coef": path.interaction_coefs[-1]}
+        answer = {
+            "coef": path.coefs[-1],
+            "intercept": path.intercepts[-1],
+            "interaction_coef": path.interaction_coefs[-1],
+        }
         verdict = verify(model.set_params(alpha=path.alphas[-1]), X, y, **answer, tolerance=1e-5).verdict
     return seconds, floor, peak, all(each.converged for each in path.certificates), verdict
 
@@ -63,20 +73,31 @@ def validation(runner: Runner) -> Table:
     before = _first_release(runner.seed)
     model = InteractionRegressor(verbose=0)
     InteractionRegressor(alphas=5).fit(*workloads.interactions(0, 100, 300))
-    for name, data in ("1,000 x 2,000", workloads.interactions(runner.seed, 1000, 2000)), ("Ames", tables.TABLES[0].filled()):
+    for name, data in (
+        ("1,000 x 2,000", workloads.interactions(runner.seed, 1000, 2000)),
+        ("Ames", tables.TABLES[0].filled()),
+    ):
         seconds = best_time(partial(model.fit, *data), 1)
         table.check(model.certificate_.converged, f"{name}: not certified")
         table.lines.append([name, rounded(seconds), rounded(seconds / before), f"{len(model.selected_):,}"])
-        table.verdict(f"{name}, at most a third of {rounded(before)} s", rounded(seconds / before), seconds <= before / 3)
+        table.verdict(
+            f"{name}, at most a third of {rounded(before)} s",
+            rounded(seconds / before),
+            seconds <= before / 3,
+        )
     return table
 
 
 def _first_release(seed: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "structsparse"], cwd=problems.CHECKOUT)
+        archive = subprocess.check_output(
+            ["git", "archive", FIRST_RELEASE, "structsparse"], cwd=problems.CHECKOUT
+        )
         subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
         env = os.environ | {"PYTHONPATH": os.pathsep.join([folder, str(problems.CHECKOUT / "benchmarks")])}
-        return float(subprocess.check_output([sys.executable, "-c", _TIMER.format(seed=seed)], cwd=folder, env=env))
+        return float(
+            subprocess.check_output([sys.executable, "-c", _TIMER.format(seed=seed)], cwd=folder, env=env)
+        )
 
 
 def cores(runner: Runner) -> Table:
@@ -86,7 +107,10 @@ def cores(runner: Runner) -> Table:
     X, y, groups = workloads.GROUPED["wide"](runner.seed)
     jobs = {
         "SCAD, wide": (partial(model_for, "gaussian", "scad", groups=groups), (X, y)),
-        "CAP, 500 x 300": (partial(model_for, "gaussian", "cap"), workloads.interactions(runner.seed, 500, 300)),
+        "CAP, 500 x 300": (
+            partial(model_for, "gaussian", "cap"),
+            workloads.interactions(runner.seed, 500, 300),
+        ),
         "CAP, attrition": (partial(model_for, "binomial", "cap"), real["attrition"].filled()),
         "HierNet, attrition": (partial(model_for, "binomial", "hiernet"), real["attrition"].filled()),
     }

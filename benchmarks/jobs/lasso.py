@@ -30,7 +30,12 @@ def run(runner: Runner, family: str) -> Table:
                 answers["grpreg, defaults"] = runner.peer("grpreg.path", data, **model)
             add_paths(table, runner, name, data, answers, score, **model)
     table.target("Against adelie at its defaults", table.against("adelie, defaults"), each=1)
-    table.target("Against adelie at our accuracy", table.against("adelie, tol"), each=1, mean=3 if family == "gaussian" else None)
+    table.target(
+        "Against adelie at our accuracy",
+        table.against("adelie, tol"),
+        each=1,
+        mean=3 if family == "gaussian" else None,
+    )
     table.target("Against grpreg", table.against("grpreg"), each=5)
     return table
 

@@ -14,8 +14,8 @@ from ..report import Table
 from ..runner import Runner
 
 NOTE = """\
-Group lasso paths of 100 alphas, with Breslow's ties. Every program gets the same scaled columns; ours scales them
-again, on the clock. The peers run at their defaults, and adelie at `tol=1e-13` too."""
+Group lasso paths of 100 alphas, with Breslow's ties. Every program gets the same scaled columns; ours scales
+them again, on the clock. The peers run at their defaults, and adelie at `tol=1e-13` too."""
 FAMILIES = {"cox_wide": "cox", "cox_tall": "cox", "multinomial": "multinomial", "responses": "mgaussian"}
 
 
@@ -84,6 +84,8 @@ def _loss(family: str, y: Array, eta: Array) -> tuple[float, Array]:
         (time, event), risk = y.T, np.exp(eta[0])
         day = np.unique(time, return_inverse=True)[1]
         at_risk, deaths = np.bincount(day, risk)[::-1].cumsum()[::-1], np.bincount(day, event)
-        return (deaths @ np.log(at_risk) - event @ eta[0]) / n, (risk * (deaths / at_risk).cumsum()[day] - event)[None] / n
+        return (deaths @ np.log(at_risk) - event @ eta[0]) / n, (
+            risk * (deaths / at_risk).cumsum()[day] - event
+        )[None] / n
     miss = eta - np.atleast_2d(y.T)
     return (miss**2).sum() / (2 * n), miss / n

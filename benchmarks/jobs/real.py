@@ -21,9 +21,10 @@ from ..report import Table, rounded
 from ..runner import Runner
 
 NOTE = """\
-The training rows of the first split, with gaps filled beforehand. Every program runs at its defaults, on the same
-folds. We get the data frame; the peers get its dummies, and glmnet all their products too, off the clock. A cell is
-our time, and the peers' times over it. Products are fitted where there are at most 30 variables."""
+The training rows of the first split, with gaps filled beforehand. Every program runs at its defaults, on the
+same folds. We get the data frame; the peers get its dummies, and glmnet all their products too, off the
+clock. A cell is our time, and the peers' times over it. Products are fitted where there are at most 30
+variables."""
 COLUMNS = (
     "Table", "Size", "Lasso: cv.grpreg, cv.glmnet", "SCAD: cv.grpreg, cv.glmnet", "CAP: cv.glmnet",
     "HierNet: cv.glmnet",
@@ -45,9 +46,15 @@ def run(runner: Runner) -> Table:
         for name, (least, mean) in TARGETS.items():
             if found := ratios[name]:
                 average, (worst, where) = geometric_mean(ratio for ratio, _ in found), min(found)
-                table.verdict(f"Tables {title}: {name}, mean at least {mean}x", f"{rounded(average)}x", average >= mean)
+                table.verdict(
+                    f"Tables {title}: {name}, mean at least {mean}x", f"{rounded(average)}x", average >= mean
+                )
                 if least:
-                    table.verdict(f"Tables {title}: {name}, at least {least}x", f"{rounded(worst)}x on {where}", worst >= least)
+                    table.verdict(
+                        f"Tables {title}: {name}, at least {least}x",
+                        f"{rounded(worst)}x on {where}",
+                        worst >= least,
+                    )
     return table
 
 
@@ -65,7 +72,9 @@ def model_for(family: str, penalty: str, **options: Any) -> Any:
     interacts = penalty in ("cap", "hiernet")
     if family == "binomial":
         return (InteractionClassifier if interacts else GroupClassifier)(penalty, verbose=0, **options)
-    return (InteractionRegressor if interacts else GroupRegressor)(penalty, family=family, verbose=0, **options)
+    return (InteractionRegressor if interacts else GroupRegressor)(
+        penalty, family=family, verbose=0, **options
+    )
 
 
 def _compare(table: Table, runner: Runner, source: tables.Table, ratios: dict[str, list]) -> None:
@@ -103,7 +112,9 @@ def _compare(table: Table, runner: Runner, source: tables.Table, ratios: dict[st
         if (source.name, penalty) == ("meats", "lasso"):
             with warnings.catch_warnings(action="ignore"):
                 lars = best_time(partial(LassoLarsCV(cv=splitter).fit, scale(dummies), y), runner.repeats)
-            table.verdict("Lasso on meats, no slower than LassoLarsCV", f"{rounded(lars / ours)}x", lars >= ours)
+            table.verdict(
+                "Lasso on meats, no slower than LassoLarsCV", f"{rounded(lars / ours)}x", lars >= ours
+            )
     if X.shape[1] <= MOST_INTERACTING:
         (first, second), scaled = np.nonzero(groups[:, None] < groups), scale(dummies)
         flat = theirs(glmnet.cv, X=np.hstack([scaled, scaled[:, first] * scaled[:, second]]))

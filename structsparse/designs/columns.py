@@ -68,11 +68,13 @@ class DenseColumns(Columns):
         return coefs @ self.exact if len(blocks) == len(start) - 1 else super().combine(coefs, start, blocks)
 
     def project(self, vectors: Floats, start: Ints, blocks: Ints) -> Floats:
-        return (
-            vectors @ self.exact.T
-            if len(blocks) == len(start) - 1
-            else super().project(vectors, start, blocks)
-        )
+        if len(blocks) == len(start) - 1:
+            return vectors @ self.exact.T
+        if len(vectors) < tuning.PROJECTED_BY_BLAS:
+            return super().project(vectors, start, blocks)
+        out, chosen = np.zeros((self.width, len(vectors))), spans(start[blocks], np.diff(start)[blocks])[1]
+        out[chosen] = self.exact[chosen] @ vectors.T
+        return out.T
 
 
 def as_columns(columns: Floats | Columns) -> Columns:

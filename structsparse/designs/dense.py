@@ -20,7 +20,9 @@ class Design:
     Block 0 is the intercept: a column of ones, or empty. Block j + 1 is variable j.
     """
 
-    columns: Any  # (width, n), so that each column is contiguous; or `MixedColumns`, which act as such an array
+    columns: (
+        Any  # (width, n), so that each column is contiguous; or `MixedColumns`, which act as such an array
+    )
     start: Ints  # (variables + 2,): where each block begins
     mean_squares: Floats  # (width,): of each column, with the rows' weights
     free: Mask  # (variables,): whose main effect is not penalised

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +20,7 @@ RANK_TOLERANCE = 1e-10
 class RawColumns(NamedTuple):
     """The data that are to be standardised."""
 
-    matrix: Floats  # (all rows, width)
+    matrix: Any  # (all rows, width): an array, or a sparse one by columns
     rows: Ints  # (n,): those that count
     weights: Floats  # (n,): they sum to 1
     partition: Partition

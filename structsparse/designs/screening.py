@@ -172,7 +172,7 @@ class ProductScreen(Screen):
         return np.linalg.norm(lengths, axis=1) * (scale * self._unit**2 * (1 + _rounding(n)))
 
     def _recall(self, memory: _Memory, residuals: Floats, thresholds: Floats, certain: bool) -> Found | None:
-        """If `certain`, each residual must be so near a mixture of the remembered ones that their list holds."""
+        """If `certain`, each residual must be near enough to a mixture of the remembered ones."""
         known, wanted = (
             each.reshape(len(each), -1) / np.abs(residuals).max() for each in (memory.residuals, residuals)
         )

@@ -36,7 +36,9 @@ class MixedColumns(Columns):
 
     def __getitem__(self, chosen: slice | Ints) -> Any:
         part = self.part(chosen)
-        return part if isinstance(chosen, slice) else (part.transform @ self.raw).toarray() - part.shift[:, None]
+        return (
+            part if isinstance(chosen, slice) else (part.transform @ self.raw).toarray() - part.shift[:, None]
+        )
 
     def __matmul__(self, vectors: Floats) -> Floats:
         return self.transform @ (self.raw @ vectors) - np.multiply.outer(self.shift, vectors.sum(axis=0))

@@ -43,14 +43,21 @@ class _Entries(NamedTuple):
     value: Floats
 
 
-def standardise_sparse(raw: RawColumns, centred: bool, intercept: bool) -> tuple[MixedColumns, Floats, SparseScaling]:
+def standardise_sparse(
+    raw: RawColumns, centred: bool, intercept: bool
+) -> tuple[MixedColumns, Floats, SparseScaling]:
     (sizes, order, excluded), weights, mode = raw.by_variable(), raw.weights, raw.partition.standardize
     rows, taken = _rows_of(raw, order, excluded, centred)
     first, means, ranks = starts_of(sizes), np.zeros(len(order)), np.zeros(len(sizes), dtype=np.int64)
     forwards, backwards, squares, all_levels, extra = [], [], [], [], []
     is_plain = np.ones(len(sizes), dtype=bool)
     for variable in np.flatnonzero(sizes > MANY_DUMMIES).tolist() if centred and mode == "group" else ():
-        block = _rows_of(raw, order[first[variable] : first[variable + 1]], excluded[first[variable] : first[variable + 1]], False)[0]
+        block = _rows_of(
+            raw,
+            order[first[variable] : first[variable + 1]],
+            excluded[first[variable] : first[variable + 1]],
+            False,
+        )[0]
         if block.nnz and (block.data == 1).all() and block.sum(axis=0).max() == 1:
             places, is_plain[variable] = np.arange(first[variable], first[variable + 1]), False
             # Its levels become raw columns of their own, followed by one for the rows in none of them.
@@ -63,12 +70,30 @@ def standardise_sparse(raw: RawColumns, centred: bool, intercept: bool) -> tuple
             all_levels += [order[places][shares[:-1] > 0]] * (not shares[-1])
     for variables, places, length in _chunks(rows, sizes, is_plain):
         blocks, own = np.zeros((*places.shape, length)), np.zeros(places.shape)
-        gather_sparse(rows.indptr.astype(np.int64, copy=False), rows.indices, rows.data, places, weights, centred, own, blocks)
-        transform, _, lengths, ranks[variables] = principal_axes(blocks, own + taken[places], raw.resolution[order[places]], mode)
+        gather_sparse(
+            rows.indptr.astype(np.int64, copy=False),
+            rows.indices,
+            rows.data,
+            places,
+            weights,
+            centred,
+            own,
+            blocks,
+        )
+        transform, _, lengths, ranks[variables] = principal_axes(
+            blocks, own + taken[places], raw.resolution[order[places]], mode
+        )
         ranks[variables], means[places] = np.maximum(ranks[variables], raw.partition.keeps_constants), own
         block, axis = np.nonzero(np.arange(transform.shape[1]) < ranks[variables, None])
-        size = places.shape[1]
-        forwards.append(_Entries(variables[block].repeat(size), axis.repeat(size), places[block].ravel(), transform[block, axis].ravel()))
+        size = len(places.T)
+        forwards.append(
+            _Entries(
+                variables[block].repeat(size),
+                axis.repeat(size),
+                places[block].ravel(),
+                transform[block, axis].ravel(),
+            )
+        )
         backwards.append(forwards[-1])
         squares.append((variables[block], axis, lengths[block, axis]))
     start, center = starts_of(np.r_[int(intercept), ranks]), np.zeros(raw.matrix.shape[1])
@@ -79,17 +104,27 @@ def standardise_sparse(raw: RawColumns, centred: bool, intercept: bool) -> tuple
     ones = _Entries(*np.array([[-1], [0], [rows.shape[0] - 1], [1]])[:, : int(intercept)])
     transform = _matrix([*forwards, ones], start, rows.shape[0])
     shift = transform @ np.r_[rows[:-1] @ weights * centred, 0.0]
-    to_original = _matrix([each._replace(column=order[each.column]) for each in backwards], start, len(center))
-    return MixedColumns(rows, transform, shift), mean_squares, SparseScaling(center, start, to_original, all_levels)
+    to_original = _matrix(
+        [each._replace(column=order[each.column]) for each in backwards], start, len(center)
+    )
+    return (
+        MixedColumns(rows, transform, shift),
+        mean_squares,
+        SparseScaling(center, start, to_original, all_levels),
+    )
 
 
-def _rows_of(raw: RawColumns, columns: Ints, excluded: np.ndarray, centred: bool) -> tuple[sparse.csr_array, Floats]:
+def _rows_of(
+    raw: RawColumns, columns: Ints, excluded: np.ndarray, centred: bool
+) -> tuple[sparse.csr_array, Floats]:
     """These columns on the rows that count, transposed, and the means that were taken from them.
 
     Only a column that is mostly full is centred here, as its mean may dwarf its spread.
     """
     matrix = raw.matrix if np.array_equal(columns, np.arange(raw.matrix.shape[1])) else raw.matrix[:, columns]
-    rows = sparse.csr_array((matrix if np.array_equal(raw.rows, np.arange(matrix.shape[0])) else matrix[raw.rows]).T)
+    rows = sparse.csr_array(
+        (matrix if np.array_equal(raw.rows, np.arange(matrix.shape[0])) else matrix[raw.rows]).T
+    )
     if excluded.any():
         rows = sparse.diags_array(1.0 * ~excluded) @ rows
     taken, full = np.zeros(len(columns)), np.flatnonzero(centred & (np.diff(rows.indptr) > len(raw.rows) / 2))
@@ -110,10 +145,12 @@ def _chunks(rows: sparse.csr_array, sizes: Ints, chosen: np.ndarray) -> Iterator
         size, length = sizes[alike[0]], int(lengths[alike].max())
         if size > _WIDEST or size * length > _MOST_ENTRIES:
             raise TooLargeError(
-                f"A group of {size:,} sparse columns is too large to scale. Split it, unless it holds the dummies of "
-                "one factor: those need standardize='group' and an intercept, and a penalty on whole groups."
+                f"A group of {size:,} sparse columns is too large to scale. Split it. The dummies of one "
+                "factor may be more, with standardize='group', an intercept and a penalty on whole groups."
             )
-        for variables in np.array_split(alike, min(len(alike), 1 + len(alike) * size * length // tuning.SPARSE_CHUNK)):
+        for variables in np.array_split(
+            alike, min(len(alike), 1 + len(alike) * size * length // tuning.SPARSE_CHUNK)
+        ):
             yield variables, first[variables, None] + np.arange(size), length
 
 
@@ -131,10 +168,15 @@ def _contrasts(shares: Floats, variable: int) -> tuple[_Entries, _Entries]:
     if shares[-1]:  # its effect is taken from all the others instead
         last, present = len(levels) - 1, np.flatnonzero(shares[:-1])
         axis = np.r_[np.delete(axis, last), np.full(len(present), last)]
-        column, value = np.r_[np.delete(column, last), present], np.r_[np.delete(value, last), np.full(len(present), -value[last])]
+        column, value = (
+            np.r_[np.delete(column, last), present],
+            np.r_[np.delete(value, last), np.full(len(present), -value[last])],
+        )
     return forth, _Entries(np.full(len(axis), variable), axis, column, value)
 
 
 def _matrix(parts: list[_Entries], start: Ints, width: int) -> sparse.csr_array:
     variable, axis, column, value = map(np.concatenate, zip(*parts))
-    return sparse.csr_array((value, (start[variable + 1] + axis, column)), shape=(start[-1], width), dtype=float)
+    return sparse.csr_array(
+        (value, (start[variable + 1] + axis, column)), shape=(start[-1], width), dtype=float
+    )

@@ -47,19 +47,25 @@ def standardise(raw: RawColumns, centred: bool, intercept: bool) -> tuple[Any, F
             shift = blocks @ weights
             blocks, means = blocks - shift[..., None], means + shift
         center[old] = means
-        rotated, forth, back, keep = _rotated(blocks, weights, means, raw.resolution[old], raw.partition.standardize)
+        rotated, forth, back, keep = _rotated(
+            blocks, weights, means, raw.resolution[old], raw.partition.standardize
+        )
         mean_squares[1 + new] = rotated**2 @ weights
         if not is_sparse:
             columns[1 + new] = rotated
         kept[new] = (keep | raw.partition.keeps_constants) & ~excluded[new]
-        entries.append((forth.ravel(), back.ravel(), 1 + new.repeat(size), np.repeat(new, size, axis=0).ravel()))
+        entries.append(
+            (forth.ravel(), back.ravel(), 1 + new.repeat(size), np.repeat(new, size, axis=0).ravel())
+        )
     forth, back, new, place = (np.concatenate(part) for part in zip(*entries))
     ranks, present = np.add.reduceat(1 * kept, starts_of(sizes)[:-1]), np.flatnonzero(np.r_[intercept, kept])
     to_standard = sparse.csr_array((forth, (new, place)), shape=(1 + count, count))[present]
     to_original = sparse.csr_array((back, (new, places[place])), shape=(1 + count, width))[present]
     if is_sparse:  # only SciPy's products with these are used
         transform = sparse.csr_array(sparse.diags_array(1.0 * (mean_squares[present] > 0)) @ to_original)
-        columns = MixedColumns(sparse.csr_array(raw.matrix[raw.rows].T), transform, transform @ center - (present == 0))
+        columns = MixedColumns(
+            sparse.csr_array(raw.matrix[raw.rows].T), transform, transform @ center - (present == 0)
+        )
     elif len(present) < len(columns):
         columns = columns[present]
     scaling = PlainScaling(center, starts_of(np.r_[int(intercept), ranks]), places, to_standard, to_original)
@@ -73,7 +79,11 @@ def _dense_blocks(raw: RawColumns, sizes: Ints, places: Ints) -> Iterator[tuple[
         alike = np.flatnonzero(sizes == size)
         for variables in np.array_split(alike, min(len(alike), 1 + len(alike) * size * n // _BATCH_ENTRIES)):
             new = first[variables, None] + np.arange(size)
-            yield new, raw.matrix[:, places[new].ravel()][raw.rows].T.reshape(len(variables), size, n), raw.weights
+            yield (
+                new,
+                raw.matrix[:, places[new].ravel()][raw.rows].T.reshape(len(variables), size, n),
+                raw.weights,
+            )
 
 
 def _sparse_blocks(raw: RawColumns, sizes: Ints, places: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
@@ -83,9 +93,13 @@ def _sparse_blocks(raw: RawColumns, sizes: Ints, places: Ints) -> Iterator[tuple
         own = slice(matrix.indptr[first], matrix.indptr[last])
         rows, row = np.unique(matrix.indices[own], return_inverse=True)
         if (last - first) * max(len(rows), last - first) > _MOST_ENTRIES:
-            raise TooLargeError(f"A term of {last - first:,} columns is too large for verify to scale on its own.")
+            raise TooLargeError(
+                f"A term of {last - first:,} columns is too large for verify to scale on its own."
+            )
         block = np.zeros((last - first, len(rows) + 1))
-        block[np.arange(last - first).repeat(np.diff(matrix.indptr[first : last + 1])), row] = matrix.data[own]
+        block[np.arange(last - first).repeat(np.diff(matrix.indptr[first : last + 1])), row] = matrix.data[
+            own
+        ]
         rest = max(0.0, 1 - raw.weights[rows].sum()) * (len(rows) < len(raw.rows))
         yield np.arange(first, last)[None], block[None], np.append(raw.weights[rows], rest)
 

@@ -34,7 +34,14 @@ def subtract_means(columns: Floats, weights: Floats, means: Floats) -> None:
 
 @kernel
 def gather_sparse(
-    start: Ints, row: Ints, value: Floats, columns: Ints, weights: Floats, centred: bool, means: Floats, out: Floats
+    start: Ints,
+    row: Ints,
+    value: Floats,
+    columns: Ints,
+    weights: Floats,
+    centred: bool,
+    means: Floats,
+    out: Floats,
 ) -> None:
     """out[b] = block b of the compressed `columns`, less their `means`, times the roots of the weights.
 

@@ -95,8 +95,11 @@ def pull(h: Hessian, g: int, image: Singles, score: Floats) -> None:
         own, part, sign = (k, k, -1.0) if k < outputs else (k - outputs, outputs, 1.0)
         weights, vector = h.weights[own * n : (own + 1) * n], image[part * n : (part + 1) * n]
         add_block_dots(h.columns, first, size, weights, vector, sign, score[own:], outputs)
-    if rank := h.low_rank.shape[1]:
-        dense.add_block_dots(h.low_rank, h.start[g], size * outputs, h.weights[-rank:], image[-rank:], -1.0, score, 1)
+    rank = h.low_rank.shape[1]
+    if rank:
+        dense.add_block_dots(
+            h.low_rank, h.start[g], size * outputs, h.weights[-rank:], image[-rank:], -1.0, score, 1
+        )
 
 
 @routine

@@ -41,9 +41,7 @@ def _costs(h: Hessian, norms: Norms, coef: Floats, proximal: bool) -> tuple[floa
     for i in range(len(coef)):
         size += coef[i] != 0
     work = (
-        size * len(coef)
-        if len(h.gram)
-        else (size + (len(coef) if proximal else size)) * h.work / len(coef)
+        size * len(coef) if len(h.gram) else (size + (len(coef) if proximal else size)) * h.work / len(coef)
     )
     work += PASS_WORK[0] + PASS_WORK[1 + proximal] * (
         len(norms.table.member) + len(coef) if proximal else size

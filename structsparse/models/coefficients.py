@@ -98,6 +98,8 @@ class CoefficientStack(NamedTuple):
             return self._each_output_a_fit().predictors(matrix).reshape(len(self.coefs), -1)
         if self.interactions is None or self.center is None:
             return self.coefs @ matrix.T + self.intercepts[:, None]
+        if sparse.issparse(matrix):
+            raise TypeError("Sparse X is for the group estimators. For products, pass X.toarray().")
         (count, width), products = self.coefs.shape, self.interactions.tocoo()
         fit, first = np.divmod(products.row, width)
         is_used = np.count_nonzero(self.coefs, axis=0) > 0

@@ -31,7 +31,11 @@ class Condenser:
         tall = design.n_rows >= max(
             tuning.CONDENSED_ROWS_PER_COLUMN * len(design.columns), tuning.CONDENSED_ROWS
         )
-        fixed = design.has_intercept and design.outputs == 1 and not sample.terms.learns_from_rows
+        fixed = (
+            design.has_intercept
+            and design.outputs == 1
+            and not (design.is_sparse or sample.terms.learns_from_rows)
+        )
         return (
             cls(sample, prepared, solver.cross_products)
             if tall and fixed and solver.cross_products is not None

@@ -30,6 +30,7 @@ class _ConvexModel(SparseModel):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.target_tags.multi_output = False
         if tags.classifier_tags:
             tags.classifier_tags.multi_class = False

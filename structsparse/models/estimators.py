@@ -5,6 +5,8 @@ from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+from sklearn.utils import Tags
+
 from ..losses import Loss
 from ..penalties import CAP, GroupLasso, GroupMCP, GroupSCAD, HierNet
 from ..penalties.base import Penalty
@@ -27,6 +29,11 @@ class _GroupModel(SparseModel):
         "mcp": GroupMCP,
     }
     _has_products = False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _design_options(self) -> dict[str, Any]:
         check_choice("standardize", self.standardize, ("group", "column", True, False))

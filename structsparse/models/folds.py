@@ -75,8 +75,11 @@ class CrossValidation:
         settings = self._task.spec.settings
         if self._threads and not settings.refit:  # a refit turns on which terms are exactly zero
             settings = settings._replace(
-                tol=max(settings.tol, min(_FOLD_SLACK * settings.tol, _LOOSEST_FOLD_TOL)))
-            settings = settings._replace(largest_gap=max(settings.largest_gap, 1e3 * min(settings.tol, _LOOSEST_FOLD_TOL)))
+                tol=max(settings.tol, min(_FOLD_SLACK * settings.tol, _LOOSEST_FOLD_TOL))
+            )
+            settings = settings._replace(
+                largest_gap=max(settings.largest_gap, 1e3 * min(settings.tol, _LOOSEST_FOLD_TOL))
+            )
             self._task = self._task._replace(spec=replace(self._task.spec, settings=settings))
 
     def batch_size(self, done: int, crowded: bool) -> int | None:

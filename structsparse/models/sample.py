@@ -84,7 +84,7 @@ def read_sample(
     """The arguments of `fit`. The terms and classes are learnt from them, unless those of a fit are given."""
     table, (formula, groups, impute, intercept) = as_table(X), spec.encoding
     require_same_order(X=X, y=y, sample_weight=sample_weight, offset=offset, strata=strata)
-    weights = checked_weights(sample_weight, len(table))
+    weights = checked_weights(sample_weight, table.shape[0])
     y, classes, responses, strata = read_outcome(spec, y, weights, classes, strata)
     if terms:
         matrix = terms.matrix(table)
@@ -107,7 +107,7 @@ def read_sample(
 def total_offset(terms: Terms, table: Table, offset: Any, outputs: int = 1) -> Floats:
     """The formula's offset plus the one that was passed: (n,), unless that has a column for each output."""
     if outputs == 1 or np.ndim(offset) != 2:
-        return terms.offset(table) + per_row(offset, "offset", len(table), 0)
+        return terms.offset(table) + per_row(offset, "offset", table.shape[0], 0)
     if np.shape(offset)[1] != outputs:
         raise ValueError(f"offset has {np.shape(offset)[1]} columns, but the model has {outputs} outputs.")
     return np.column_stack([total_offset(terms, table, column) for column in np.asanyarray(offset).T])

@@ -165,7 +165,9 @@ def standardised(
     partition, is_sparse = penalty.partition(inputs), sparse.issparse(sample.matrix)
     if is_sparse and (penalty.has_products or spec.bounds is not None) and not sparse.issparse(sample.table):
         widest = terms.labels[np.bincount(inputs.term).argmax()]
-        raise ValueError(f"{widest!r} has too many levels for products or bounds. Merge its rare levels, or leave it out.")
+        raise ValueError(
+            f"{widest!r} has too many levels for products or bounds. Merge its rare levels, or leave it out."
+        )
     if is_sparse and penalty.has_products:
         raise TypeError("Sparse X is for the group estimators. For products, pass X.toarray().")
     scale = scale or (standardise_sparse if is_sparse else standardise)

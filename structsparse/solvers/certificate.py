@@ -11,7 +11,9 @@ from .records import Certificate
 LARGEST_GAP = 1e-4
 
 
-def certify(kkt: float, gap: float, tol: float, finite: bool = True, largest_gap: float = LARGEST_GAP) -> Certificate:
+def certify(
+    kkt: float, gap: float, tol: float, finite: bool = True, largest_gap: float = LARGEST_GAP
+) -> Certificate:
     """kkt is relative to alpha_max, and so alone says little where one column or weight dwarfs the others."""
     return Certificate(finite and kkt <= tol and not gap > max(tol, largest_gap), kkt, gap)
 

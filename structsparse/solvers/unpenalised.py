@@ -90,7 +90,7 @@ def _with_intercept(problem: Problem, terms: Ints) -> Floats:
     design = problem.design
     if design.is_sparse and (width := design.term_widths(terms).sum()) * design.n_rows > _MOST_WRITTEN:
         raise TooLargeError(
-            f"{width:,} sparse columns are unpenalised, refitted or left unshrunk together, which is too many to "
+            f"{width:,} sparse columns are unpenalised, refitted or left unshrunk: too many to "
             f"write out on {design.n_rows:,} rows. Use a larger alpha or a convex penalty, without refit."
         )
     ones = np.ones((int(design.has_intercept), design.n_rows))

@@ -5,13 +5,14 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import check_array
 
 from .table import Table
 
 
 def as_table(X: Any) -> Table:
-    """Named columns as a pandas data frame; anything else as a two-dimensional array of floats.
+    """Named columns as a pandas data frame; anything else as a matrix of floats, perhaps sparse.
 
     Values are checked later, by the encoder, which knows the columns in use and whether gaps are allowed.
     """
@@ -25,6 +26,12 @@ def as_table(X: Any) -> Table:
         raise ValueError("X holds dates or durations. Convert them to real numbers (days, say).")
     # Short floats keep their type, from which the encoder learns their precision.
     floats = [np.float64, np.float32, np.float16]
+    if sparse.issparse(X):
+        X = sparse.csc_array(check_array(X, accept_sparse="csc", dtype=floats, input_name="Sparse X"))
+        if not X.has_canonical_format:  # in a copy, as that is done in place
+            X = X.copy()
+            X.sum_duplicates()
+        return X
     return check_array(masked_as_nan(X), dtype=floats, ensure_all_finite=False, input_name="X")
 
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ...arrays import Floats, Ints
 from .gaps import gap_name
@@ -73,6 +74,13 @@ class Factor:
         if drop_reference:  # in a fold that lacks the reference, the next level takes its place
             block[:, np.argmax(self.shares > 0)] = 0
         return block[:, drop_reference : drop_reference + self.width(drop_reference)]
+
+    def sparse_dummies(self, codes: Ints) -> sparse.csc_array:
+        """One for every level. An unseen level has none, which is the average if the effects are centred."""
+        rows = np.flatnonzero(codes != _UNSEEN)
+        return sparse.csc_array(
+            (np.ones(len(rows)), (rows, codes[rows])), shape=(len(codes), len(self.levels))
+        )
 
     def _tolerates(self, value: Any) -> bool:
         """A number among levels of text, or the reverse, is a column of the wrong type and no new level."""

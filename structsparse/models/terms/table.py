@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ...arrays import Floats
 
-Table: TypeAlias = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray | sparse.csc_array
 
 NUMERIC_KINDS = "biuf"
 NUMBER_TYPES = (Real, Decimal, np.bool_)
@@ -25,6 +26,8 @@ _FEW_COLUMNS = 500
 
 def select(table: Table, trained_on: pd.Index, used: pd.Index) -> pd.DataFrame:
     """The used columns: of a frame by name, of an array by their position in training."""
+    if sparse.issparse(table):
+        raise TypeError("The model was fitted on a data frame, and so cannot read a sparse matrix.")
     if isinstance(table, np.ndarray):
         require_width(table, len(trained_on))
         table = pd.DataFrame(table, columns=trained_on, copy=False)
@@ -82,12 +85,17 @@ def require_width(table: Table, width: int) -> None:
         raise ValueError(f"X has {table.shape[1]} columns, but {width} are expected.")
 
 
+def has_room(n_rows: int, width: int) -> bool:
+    """Whether a term's columns can be stored densely."""
+    return width <= _FEW_COLUMNS or n_rows * width <= _MOST_ENTRIES
+
+
 def require_room(label: Any, n_rows: int, width: int) -> None:
-    """Dummy columns are stored densely, so a factor of very many levels would exhaust the memory."""
-    if width > _FEW_COLUMNS and n_rows * width > _MOST_ENTRIES:
+    if not has_room(n_rows, width):
         raise ValueError(
             f"{label!r} has too many levels: its {width:,} columns on {n_rows:,} rows would take "
-            f"{8e-9 * n_rows * width:,.1f} GB. Merge its rare levels, or leave it out."
+            f"{8e-9 * n_rows * width:,.1f} GB. Merge its rare levels, or give it to a group "
+            "estimator as a plain column, with an intercept and no formula, which keeps it sparse."
         )
 
 
@@ -149,7 +157,7 @@ def numbers(frame: pd.DataFrame, allow_gaps: bool = False) -> Floats:
 
 def epsilons(table: Table) -> Floats:
     """For each column, the machine epsilon of its type if that is a short float, or else float64's."""
-    if isinstance(table, np.ndarray):
+    if not isinstance(table, pd.DataFrame):
         return np.full(table.shape[1], _epsilon(table.dtype))
     return np.array([_epsilon(dtype) for dtype in table.dtypes])
 

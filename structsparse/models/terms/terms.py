@@ -52,7 +52,7 @@ class Terms:
             encoder = FormulaEncoder(formula, table.columns, impute, intercept)
         else:
             raise ValueError("A formula needs X to be a data frame, such as a DataFrame with named columns.")
-        matrix = encoder.learn(table, np.ones(len(table)) if weights is None else weights)
+        matrix = encoder.learn(table, np.ones(table.shape[0]) if weights is None else weights)
         if groups is None:
             return cls(encoder, encoder.sources, np.arange(len(encoder.sources), dtype=np.int64)), matrix
         if isinstance(table, pd.DataFrame):
@@ -76,7 +76,9 @@ class Terms:
     def offset(self, table: Table) -> Floats:
         """The sum of the formula's `offset()` terms, or zeros."""
         return (
-            self.encoder.offset(table) if isinstance(self.encoder, FormulaEncoder) else np.zeros(len(table))
+            self.encoder.offset(table)
+            if isinstance(self.encoder, FormulaEncoder)
+            else np.zeros(table.shape[0])
         )
 
     def level_codes(self, table: Table) -> dict[Any, Ints]:

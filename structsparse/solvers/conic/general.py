@@ -87,7 +87,9 @@ class GeneralSolver:
 
     def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
         alpha, convex = alphas.item(0), self.problem.convex
-        return [self.solve(alpha, ORIGIN, tight) if convex else fixed_point(self, alpha, previous.point, tight)]
+        return [
+            self.solve(alpha, ORIGIN, tight) if convex else fixed_point(self, alpha, previous.point, tight)
+        ]
 
     def assess(self, point: Point, alpha: float) -> Solution:
         examination = self.examine(point, alpha, point)

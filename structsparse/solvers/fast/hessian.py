@@ -71,7 +71,12 @@ class Curvature:
             )
             self._hessian, self.cap = None, 1 + damping
         last = self._hessian
-        if last and last.start is start and by_gram == bool(len(last.gram)) and (last.members is members or not last.low_rank.size):
+        if (
+            last
+            and last.start is start
+            and by_gram == bool(len(last.gram))
+            and (last.members is members or not last.low_rank.size)
+        ):
             return last if last.members is members else last._replace(members=members)
         columns, outputs, ends = self._columns, self._outputs, _NO_ENDS
         if by_gram:
@@ -81,14 +86,22 @@ class Curvature:
             parts = (
                 gram,
                 aligned_singles(self._latest.gram),
-                columns.placeholder, outputs, 0, 0,
-                _NO_SINGLES.ravel(), _NO_SINGLES, _NO_SINGLES,
+                columns.placeholder,
+                outputs,
+                0,
+                0,
+                _NO_SINGLES.ravel(),
+                _NO_SINGLES,
+                _NO_SINGLES,
             )
         else:
             parts = (
                 _NO_GRAM,
                 _NO_SINGLES,
-                columns.singles, outputs, columns.work * outputs, columns.length,
+                columns.singles,
+                outputs,
+                columns.work * outputs,
+                columns.length,
                 *self._through_columns(start // outputs, members),
             )
         rows = (
@@ -150,7 +163,9 @@ class Curvature:
                 int(pending[0]),
             )
         self._near = near if near and near.row < row else None
-        self._latest = _Snapshot(weights, etas[row], loss.coupling(etas[row], self._rank), damping, _NO_GRAM, row)
+        self._latest = _Snapshot(
+            weights, etas[row], loss.coupling(etas[row], self._rank), damping, _NO_GRAM, row
+        )
         self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
         self._row_weights = row_weights if each else None
 
@@ -205,7 +220,11 @@ class Curvature:
                 weights / weights.sum(axis=0),
                 -weights.sum(axis=0),
             )
-        parts = [] if (coupling := self._latest.coupling) is None else [(columns.project(coupling, start, members), -1.0)]
+        parts = (
+            []
+            if (coupling := self._latest.coupling) is None
+            else [(columns.project(coupling, start, members), -1.0)]
+        )
         parts += self._centring(start, members) if len(columns.shift) else []
         signs = np.array([sign for vectors, sign in parts for _ in vectors], dtype=np.float32)
         low_rank = np.zeros((columns.width * outputs, len(signs)), dtype=np.float32)

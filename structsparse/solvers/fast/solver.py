@@ -40,7 +40,9 @@ class _Warm(NamedTuple):
 
 
 class FastSolver:
-    def __init__(self, problem: Problem, tol: float, max_iter: int, n_fits: int = 1, largest_gap: float = LARGEST_GAP) -> None:
+    def __init__(
+        self, problem: Problem, tol: float, max_iter: int, n_fits: int = 1, largest_gap: float = LARGEST_GAP
+    ) -> None:
         kind = method_for(problem)
         assert kind is not None
         self.problem, self.tol, self.max_iter, self.keeps_symmetry = (
@@ -212,7 +214,12 @@ class FastSolver:
             separating = self._separating(at, goal, row) if may_diverge else None
             solutions.append(
                 Solution(
-                    point, alpha, certify(kkt, gap, self.tol, separating is None, self._largest_gap), loss, passes, separating
+                    point,
+                    alpha,
+                    certify(kkt, gap, self.tol, separating is None, self._largest_gap),
+                    loss,
+                    passes,
+                    separating,
                 )
             )
             if separating is not None:
