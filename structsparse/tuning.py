@@ -12,7 +12,6 @@ CACHED_ROWS = 1024  # a stretch of a column that stays in the first cache
 CACHED_FACTORS = 64  # columns that stay in the second cache while all their products are formed
 TRANSPOSED_ROWS = 64  # copied together when X is stored by rows
 SPARSE_CHUNK = 500_000  # entries of a sparse matrix's blocks that are written out together
-PROJECTED_BY_BLAS = 12  # vectors, from which on it pays to copy the columns
 WIDEST_CHOLESKY = 12  # columns of a variable. Wider ones are orthonormalised by LAPACK
 
 LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
@@ -20,7 +19,7 @@ LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
 # Stretches of alphas
 
 FIRST_STRETCH, LONGEST_STRETCH = 8, 100
-LARGE_STRETCH = 12  # the least on a large design, whose rounds cost the same for any few alphas
+LARGE_STRETCH = 16  # the least on a large design, whose rounds cost the same for any few alphas
 STRETCH_WITHOUT_GRAM = 6  # for a likelihood, whose sweeps on a far-off model are wasted
 STRETCH_ENTRIES = 400_000  # of a stretch's predictors
 SCREENED_STRETCH, SCREENED_SCORES = (
@@ -67,7 +66,7 @@ STALE_GRAM_CHANGE = (
     0.4,
 )  # the relative l1 change in the curvature that wastes a round, and that ends its use
 COUPLING_RANKS, ROUNDS_PER_RANK = (
-    (8, 256),
+    (8, 512),
     5,
 )  # it doubles within these, each time that a fit takes so many rounds
 STALE_COUPLING_CHANGE = 0.03
@@ -100,11 +99,14 @@ PASS_WORK = (
 )  # of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot
 NEWTON_WORK = (50_000, 50, 0.2)  # of any step, and for the square and the cube of its coefficients
 PASSES_PER_NEWTON_STEP = (0.15, 1.5)  # the fewest and the most before one, over its cost
+PASSES_PER_SCORE = 500  # after which the score is renewed, as rounding grows with the distance from it
 WALLS_PER_STEP = (10, 10)  # it meets at most so many, and one more for every so many coefficients
 
 # Block descent
 
 COMPLETE_ENTRIES = 400_000  # a design up to this size needs no screen
+REMEMBERED_SCORES = 5
+MOST_SUSPECTS = 0.1  # the share of all groups that is worth scoring one by one
 FIRST_GROUPS = 20  # may enter at once; after that the working set at most doubles
 STRONG_RULE_FLOOR = 0.7  # the rule admits no group whose score is below this share of its level
 IDLE_SHARE = 0.7  # nor do the sweeps visit it

@@ -17,10 +17,11 @@ from structsparse.designs import scaling
 from structsparse.designs.screening import ProductScreen
 from structsparse.harness.problems import SUITES
 from structsparse.harness.sweep import sweep
-from structsparse.kernels import group_checks, storage, stretch
+from structsparse.kernels import storage, stretch
 from structsparse.losses import Poisson
 from structsparse.penalties import CAP, GroupSCAD, HierarchicalSCAD, HierNet, SparseGroupLasso
 from structsparse.penalties.shape import Spline
+from structsparse.solvers.fast.memory import ScoreMemory
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -191,7 +192,7 @@ def test_a_fault_in_a_kernel_is_caught(fault, monkeypatch):
     if fault == "scores":
         monkeypatch.setattr("structsparse.designs.columns.project_rows", project_rows)
     else:
-        monkeypatch.setattr(group_checks, "screen", lambda *_: (0.0, 0.0))
+        monkeypatch.setattr(ScoreMemory, "recall", lambda memory, _: (0 * memory._scores[0], 0.0, 0.0))
     rng = np.random.default_rng(0)
     X = rng.standard_normal((100, 5000))
     y = X[:, :3].sum(axis=1) + rng.standard_normal(100)

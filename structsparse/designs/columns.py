@@ -33,8 +33,8 @@ class Columns(ABC):
 
     @property
     def error(self) -> float:
-        """A bound on the error of a product with `singles`, over the lengths of the two vectors."""
-        return (self.n + 2) * 2.0**-24
+        """A bound on the error of `project_roughly`, over the lengths of the two vectors."""
+        return (self.n + 2) * 2.0**-53
 
     def combine(self, coefs: Floats, start: Ints, blocks: Ints) -> Floats:
         """coefs @ columns"""
@@ -48,6 +48,10 @@ class Columns(ABC):
         project_rows(self.exact, start, blocks, np.ascontiguousarray(vectors), out)
         return out
 
+    def project_roughly(self, vectors: Floats, start: Ints, blocks: Ints) -> Floats:
+        """The same, to within `error`."""
+        return self.project(vectors, start, blocks)
+
 
 class DenseColumns(Columns):
     placeholder = np.empty((0, 0), dtype=np.float32)
@@ -60,6 +64,10 @@ class DenseColumns(Columns):
     def singles(self) -> Singles:
         return aligned_singles(self.exact)
 
+    @property
+    def error(self) -> float:
+        return (self.n + 3) * 2.0**-24
+
     def gram(self, weights: Floats, first: int, single: bool) -> Floats:
         assert first == 0
         return weighted_gram(self.singles[:, : self.n] if single else self.exact, weights)
@@ -70,10 +78,14 @@ class DenseColumns(Columns):
     def project(self, vectors: Floats, start: Ints, blocks: Ints) -> Floats:
         if len(blocks) == len(start) - 1:
             return vectors @ self.exact.T
-        if len(vectors) < tuning.PROJECTED_BY_BLAS:
-            return super().project(vectors, start, blocks)
-        out, chosen = np.zeros((self.width, len(vectors))), spans(start[blocks], np.diff(start)[blocks])[1]
-        out[chosen] = self.exact[chosen] @ vectors.T
+        return super().project(vectors, start, blocks)
+
+    def project_roughly(self, vectors: Floats, start: Ints, blocks: Ints) -> Floats:
+        chosen = (
+            slice(None) if len(blocks) == len(start) - 1 else spans(start[blocks], np.diff(start)[blocks])[1]
+        )
+        out, size = np.zeros((self.width, len(vectors))), np.abs(vectors).max() or 1.0
+        out[chosen] = (self.singles[chosen] @ aligned_singles(vectors / size).T) * np.float64(size)
         return out.T
 
 

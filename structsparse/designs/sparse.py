@@ -24,10 +24,6 @@ class MixedColumns(Columns):
         self.length, self.size = self.n, raw.nnz + transform.nnz
 
     @property
-    def error(self) -> float:
-        return 2.0**-22  # only the vector is in single precision
-
-    @property
     def work(self) -> int:
         return tuning.TABLE_WORK * self.raw.nnz * self.width // self.raw.shape[0]
 

@@ -6,7 +6,7 @@ First-order passes find the terms that are not zero, and Newton steps take over 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..tuning import NEWTON_WORK, PASS_WORK, WIDEST_NEWTON_STEP
+from ..tuning import NEWTON_WORK, PASS_WORK, PASSES_PER_SCORE, WIDEST_NEWTON_STEP
 from .blocks import Blocks, has_entrant, renew_bounds, sweep
 from .fista import Steps, fista
 from .hessian import Hessian, multiply, select
@@ -103,7 +103,10 @@ def descend(
         carries_on, patience, done = chained and row < len(alphas) - 1, 1.0, False
         while not done:
             pass_work, newton_cost = _costs(h, norms, coef, steps is not None)
-            allowed, spent = min(most_passes - passes[row], max(10, int(most_work / pass_work))), 0
+            allowed, spent = (
+                min(most_passes - passes[row], max(10, int(most_work / pass_work)), PASSES_PER_SCORE),
+                0,
+            )
             if blocks is not None:
                 spent, done = sweep(
                     h,

@@ -18,6 +18,7 @@ from ...penalties.shape import LINEAR
 from ...penalties.table import NormTable
 from ..problem import Problem
 from ..records import Point
+from .memory import ScoreMemory
 from .method import Check, Goal, Iterate, Method, split_points
 
 _NOTHING, _NO_INTS = np.empty(0), np.empty(0, dtype=np.int64)
@@ -51,9 +52,11 @@ class BlockDescent(Method):
         )
         self._always = (self.weights == 0) | self.is_complete
         self.is_working = self._always.copy()
-        # Upper bounds on the norms of the groups' scores, at this residual and alpha.
-        self.score_norms, self._screened, self.screened_alpha = np.zeros(len(self.sizes)), _NOTHING, np.inf
-        self._exact_above = 1.0  # the share of its level above which such a bound is made exact
+        self.score_norms, self._memory = (
+            np.zeros(len(self.sizes)),
+            ScoreMemory(self.loss.weights, self.columns.error),
+        )
+        self._everything, self._roots = np.arange(len(self.sizes)), np.sqrt(self.sizes)
         self.admit(self.weights, np.inf)
         columns_length = self.columns.length
         self._prepare_curvature()
@@ -101,9 +104,9 @@ class BlockDescent(Method):
 
     def top(self, score: Floats) -> tuple[float, float]:
         """As `dual_norm`, from the null fit's score. It also sets `score_norms`."""
-        everything, figures = np.arange(len(self.sizes)), np.empty((3, 1))
+        figures = np.empty((3, 1))
         group_checks.stationarity(
-            self.start, everything, self.weights, self.l1, self._faces, *LINEAR, np.zeros(1),
+            self.start, self._everything, self.weights, self.l1, self._faces, *LINEAR, np.zeros(1),
             np.zeros_like(score), score, 0.0, self.score_norms, figures,
         )  # fmt: skip
         return self.problem.separable_top(self.score_norms[1:])
@@ -187,24 +190,44 @@ class BlockDescent(Method):
     def expand(
         self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool
     ) -> tuple[Check, bool]:
-        columns, alpha, size = self.columns, goal.alphas.item(), len(self.members)
-        worst, infeasibility = group_checks.screen(
-            columns.singles, columns.shift, columns.error, self.start // self.outputs, self.is_working,
-            at.residuals[0], self._screened, self.loss.weights, self._spectral_norms, self.levels(goal),
-            self.l1, alpha, self.screened_alpha, self._exact_above, self.rounding,
-            np.zeros((self.outputs, columns.length), dtype=np.float32), self.score_norms,
-        )  # fmt: skip
-        self._screened, self.screened_alpha = at.residuals[0], alpha or np.inf
-        if worst > targets[0]:
-            self.admit(alpha * self.levels(goal), 1.0)
-        check = Check(
-            np.maximum(inside.worst, worst), np.maximum(inside.infeasibility, infeasibility), inside.blocked
+        alpha, size, residual = goal.alphas.item(), len(self.members), at.residuals[0]
+        levels, outside = alpha * self.levels(goal), ~self.is_working
+        for afresh in False, True:
+            scores, rest, error = self._memory.recall(residual)
+            norms = self._excess_norms(scores, alpha)
+            suspects = np.flatnonzero(
+                outside & (norms + (rest + error * self._roots) * self._spectral_norms > levels)
+            )
+            if afresh or len(suspects) <= tuning.MOST_SUSPECTS * len(levels):
+                break
+            self._memory.remember(residual, self.scores(at.residuals, self._everything, rough=True)[0])
+        worst, infeasibility = inside.worst, inside.infeasibility
+        if len(suspects):  # the others are surely below their levels
+            found = norms[suspects] = self._excess_norms(self.scores(at.residuals, suspects)[0], alpha)[
+                suspects
+            ]
+            worst, penalised = np.maximum(worst, (found - levels[suspects]).max()), levels[suspects] > 0
+            ratios = (found[penalised] - self.rounding) / levels[suspects[penalised]]
+            infeasibility = np.maximum(infeasibility, ratios.max(initial=0))
+        np.copyto(self.score_norms, norms, where=outside)
+        if worst[0] > targets[0]:
+            self.admit(levels, 1.0)
+        return Check(worst, infeasibility, inside.blocked), len(self.members) > size
+
+    def _excess_norms(self, scores: Floats, alpha: float) -> Floats:
+        """Of each block's score, less what its l1 levels balance."""
+        excess, norms = (
+            np.maximum(np.abs(scores) - alpha * self.l1, 0) if len(self.l1) else scores,
+            np.empty((1, len(self.sizes))),
         )
-        return check, len(self.members) > size
+        norms_by_block(excess[None], self.start, norms)
+        return norms[0]
 
     def dual_norm(self, at: Iterate) -> tuple[float, float]:
-        self._screened = at.residuals[0]
-        return self.top(self.scores(at.residuals, np.arange(len(self.sizes))))
+        scores = self.scores(at.residuals, self._everything)
+        if not self.is_complete:
+            self._memory.remember(at.residuals[0], scores[0])
+        return self.top(scores)
 
     def strong_rule(self, at: Iterate, last_alpha: float, goal: Goal) -> bool:
         """That of Tibshirani et al. (2012): a score's norm seldom rises faster than alpha falls."""
@@ -213,7 +236,6 @@ class BlockDescent(Method):
         alpha, before = goal.alphas.item(), self.is_working.copy()
         fall = max(tuning.STRONG_RULE_FLOOR, alpha / last_alpha) if alpha else 1.0
         share = max(tuning.STRONG_RULE_FLOOR, 2 - 1 / fall)
-        self._exact_above = share * fall  # the next level will be lower again
         group_checks.retire(self.start, self.members, at.coefs[0], self._always, self.is_working)
         working = int(self.sizes[self.members].sum())
         if tuning.gram_pays(self.width, self.columns.n, self.n_fits, self.loss.quadratic, working):

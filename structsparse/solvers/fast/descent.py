@@ -65,7 +65,8 @@ class Descent:
     def chain(self, trail: Trail) -> None:
         """From the trail's last solution, which is `at`, solve the alphas in turn on its quadratic model."""
         method, at, goal = self.method, self.at, self.goal
-        tolerances = tuning.INNER_MARGIN * self.targets
+        falls = -np.diff(goal.alphas, prepend=trail.alphas[-1])
+        tolerances = np.maximum(tuning.INNER_MARGIN * self.targets, tuning.FORCING_QUADRATIC / 10 * falls)
         if not method.loss.quadratic:  # the model's own error grows as the square of the fall
             error = (trail.alphas[-1] - goal.alphas) ** 2 / trail.alphas[-1]
             tolerances = np.maximum(tolerances, error * (tuning.CHAINED_FORCING if len(error) > 1 else 1.0))

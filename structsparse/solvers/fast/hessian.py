@@ -223,7 +223,7 @@ class Curvature:
         parts = (
             []
             if (coupling := self._latest.coupling) is None
-            else [(columns.project(coupling, start, members), -1.0)]
+            else [(columns.project_roughly(coupling, start, members), -1.0)]
         )
         parts += self._centring(start, members) if len(columns.shift) else []
         signs = np.array([sign for vectors, sign in parts for _ in vectors], dtype=np.float32)

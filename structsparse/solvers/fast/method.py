@@ -138,10 +138,12 @@ class Method(ABC):
         etas += self.loss.offset
         return etas
 
-    def scores(self, residuals: Floats, members: Ints | None = None) -> Floats:
-        """The working set's columns @ residuals."""
+    def scores(self, residuals: Floats, members: Ints | None = None, rough: bool = False) -> Floats:
+        """The working set's columns @ residuals, or those of other blocks."""
         vectors, members = residuals.reshape(-1, self.columns.n), self.members if members is None else members
-        scores = self.columns.project(vectors, self.start // self.outputs, members)
+        scores = (self.columns.project_roughly if rough else self.columns.project)(
+            vectors, self.start // self.outputs, members
+        )
         return np.ascontiguousarray(
             scores.reshape(len(residuals), self.outputs, self.columns.width).mT
         ).reshape(len(residuals), -1)

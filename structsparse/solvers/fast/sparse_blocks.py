@@ -68,7 +68,7 @@ class SparseBlockDescent(BlockDescent):
 
         most = excess(0.0)
         top = brentq(excess, 0, 2 * most, xtol=1e-300) if most > 0 else 0.0
-        self.score_norms, self.screened_alpha = norms(top), top or np.inf
+        self.score_norms = norms(top)
         return top, top
 
     def points(self, coefs: Floats) -> list[Point]:
