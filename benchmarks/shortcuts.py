@@ -10,7 +10,8 @@ import numpy as np
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, tuning
 from structsparse.penalties import HierNet
-from structsparse.solvers.fast import FastSolver
+from structsparse.models import selection
+from structsparse.models.folds import CrossValidation
 from structsparse.solvers.fast.block_descent import BlockDescent
 from structsparse.solvers.fast.proximal_gradient import ProximalGradient
 
@@ -38,36 +39,31 @@ def default_fit(kind: type, name: str) -> Callable:
 
 JOBS: dict[str, Callable[[], Callable]] = {
     **{f"SCAD, {name}": partial(group_path, name, "scad") for name in workloads.GROUPED},
-    "lasso, correlated": partial(group_path, "correlated", "lasso"),
-    "logistic, tall": partial(group_path, "tall", "lasso", "binomial"),
+    "lasso, wide": partial(group_path, "wide", "lasso"),
+    "credit_data": partial(default_fit, GroupClassifier, "credit_data"),
     "CV, tall": partial(group_path, "tall", "scad", method="fit"),
     "CAP, p2000": partial(product_path, "p2000", "cap"),
     "HierNet, p500": partial(product_path, "p500", "hiernet"),
     "CAP, CV, 500 x 300": lambda: partial(InteractionRegressor().fit, *workloads.interactions(1, 500, 300)),
-    "concrete, products": partial(default_fit, InteractionRegressor, "concrete"),
+    **{f"{name}, products": partial(default_fit, InteractionRegressor, name) for name in ("College", "Sacramento")},
 }
 # What to replace, and the job on which the shortcut matters most.
 SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
-    "extrapolating the path": (
-        FastSolver,
-        "_extrapolated",
-        lambda _, at, goal: (at, None),
-        "lasso, correlated",
-    ),
-    "extrapolating the score too": (FastSolver, "_is_steady", lambda _: False, "logistic, tall"),
-    "steering in single precision": (tuning, "LARGE_DESIGN", np.inf, "logistic, tall"),
-    "the strong rule": (BlockDescent, "strong_rule", lambda *_: None, "SCAD, factors"),
-    "a generous one with a Gram matrix": (tuning, "STRONG_RULE_WITH_GRAM", 1.0, "SCAD, correlated"),
-    "a Gram matrix": (tuning, "GRAM_COLUMNS", 0, "SCAD, tall"),
-    "least squares on fewer rows": (tuning, "COMPRESSED_ROWS_PER_COLUMN", np.inf, "SCAD, tall"),
-    "an old Gram matrix for a likelihood": (tuning, "STALE_GRAM_ROWS_PER_COLUMN", np.inf, "logistic, tall"),
+    "stretches of alphas": (tuning, "STRETCH_ENTRIES", 0, "credit_data"),
+    "remembered scores": (tuning, "MOST_SUSPECTS", -1, "lasso, wide"),
+    "looser folds": (CrossValidation, "relax", lambda _: None, "credit_data"),
+    "the end at a risen error": (selection, "reason_to_end", lambda *_: None, "College, products"),
+    "the strong rule": (BlockDescent, "strong_rule", lambda *_: False, "lasso, wide"),
+    "a Gram matrix": (tuning, "GRAM_COLUMNS", (0, 0), "SCAD, correlated"),
+    "least squares on fewer rows": (tuning, "COMPRESSED_ROWS_PER_COLUMN", np.inf, "CV, tall"),
     "folds condensed from cross products": (tuning, "CONDENSED_ROWS", np.inf, "CV, tall"),
     "compiled Cholesky factors": (tuning, "WIDEST_CHOLESKY", 0, "SCAD, factors"),
-    "looking ahead for products": (ProximalGradient, "strong_rule", lambda *_: None, "HierNet, p500"),
-    "remembered screens": (tuning, "REMEMBERED_COLUMNS", (np.inf, 0), "CAP, p2000"),
+    "a look for products at a rough fit": (ProximalGradient, "peeks", False, "CAP, p2000"),
+    "shared and remembered screens": (tuning, "DEAR_SCREEN", np.inf, "CAP, p2000"),
     "HierNet's surcharge": (HierNet, "surcharge", lambda _, scores, alpha: 0 * scores, "HierNet, p500"),
     "shorter steps in small groups": (tuning, "STIFF_COLUMNS", np.inf, "CAP, CV, 500 x 300"),
-    "products on fewer rows": (tuning, "COMPRESSED_COLUMNS", 0, "concrete, products"),
+    "all of few products from the start": (tuning, "all_terms_pay", lambda *_: False, "College, products"),
+    "products of factors by cell": (tuning, "TABLED_COLUMNS", np.inf, "Sacramento, products"),
 }
 
 
