@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from structsparse import GroupRegressor, InteractionRegressor, verify
+from structsparse.solvers.records import Certificate
 
 NAME = "<b>cost</b> & $x$"
 
@@ -49,3 +50,14 @@ def test_reports_show_a_name_as_text(table):
         assert "FAILED: not optimal" in shown(report)
         assert NAME in shown(report) and NAME in repr(report)
     assert shown(verify(model.fit(*table), *table)).startswith("PASSED: optimal")
+
+
+def test_a_certificate_says_whether_it_certifies():
+    assert shown(Certificate(True, 1e-9, np.nan)).split() == [
+        "Certified:",
+        "stationarity",
+        "residual",
+        "1.0e-09",
+    ]
+    failed = shown(Certificate(False, 0.1, 0.02))
+    assert failed.startswith("NOT certified") and failed.endswith("duality gap 2.0e-02")

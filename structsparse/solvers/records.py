@@ -14,6 +14,11 @@ class Certificate(NamedTuple):
     kkt: float  # the largest stationarity residual over all terms, divided by alpha_max
     gap: float  # the relative duality gap; NaN where the problem is not convex
 
+    def _repr_html_(self) -> str:
+        verdict = "Certified" if self.converged else "NOT certified"
+        gap = "" if np.isnan(self.gap) else f", duality gap {self.gap:.1e}"
+        return f"<p><b>{verdict}:</b> stationarity residual {self.kkt:.1e}{gap}</p>"
+
 
 class Point(NamedTuple):
     """Coefficients on the standardised scale: one block for each term that is not zero."""

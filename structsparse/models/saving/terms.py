@@ -37,6 +37,7 @@ def plain_terms(terms: Terms, intercept: bool) -> dict:
     return shared | {
         "by_name": encoder.by_name,
         "factors": [[j, _plain_factor(factor)] for j, factor in encoder.factors.items()],
+        "wide_factors": encoder.wide,
         "with_indicator": np.flatnonzero(encoder.has_indicator).tolist(),
         "means": encoder.means.tolist() if encoder.impute else None,
     }
@@ -65,6 +66,7 @@ def _column_encoder(data: dict, columns: pd.Index) -> ColumnEncoder:
     empty = pd.DataFrame(np.empty((0, len(columns))), columns=columns)
     encoder = ColumnEncoder(empty if data["by_name"] else empty.to_numpy(), data["impute"], data["intercept"])
     encoder.factors = {j: _restored_factor(factor, encoder.impute) for j, factor in data["factors"]}
+    encoder.wide = data.get("wide_factors", [])
     encoder.is_number[list(encoder.factors)] = False
     encoder.has_indicator[data["with_indicator"]] = True
     encoder.means[:] = data["means"] or 0
