@@ -9,9 +9,9 @@ from unittest.mock import patch
 import numpy as np
 
 from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, tuning
-from structsparse.penalties import HierNet
 from structsparse.models import selection
 from structsparse.models.folds import CrossValidation
+from structsparse.penalties import HierNet
 from structsparse.solvers.fast.block_descent import BlockDescent
 from structsparse.solvers.fast.proximal_gradient import ProximalGradient
 
@@ -45,7 +45,10 @@ JOBS: dict[str, Callable[[], Callable]] = {
     "CAP, p2000": partial(product_path, "p2000", "cap"),
     "HierNet, p500": partial(product_path, "p500", "hiernet"),
     "CAP, CV, 500 x 300": lambda: partial(InteractionRegressor().fit, *workloads.interactions(1, 500, 300)),
-    **{f"{name}, products": partial(default_fit, InteractionRegressor, name) for name in ("College", "Sacramento")},
+    **{
+        f"{name}, products": partial(default_fit, InteractionRegressor, name)
+        for name in ("College", "Sacramento")
+    },
 }
 # What to replace, and the job on which the shortcut matters most.
 SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {

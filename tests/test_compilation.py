@@ -123,6 +123,7 @@ from structsparse import {estimator} as Model
 signal.signal(signal.SIGINT, signal.default_int_handler)
 X = np.random.default_rng(0).standard_normal((1000, {p} + 1))
 Model(alphas=9).path(X[:20, 1:30], X[:20, 0])
+Model(alphas=9, alpha_min_ratio=0.8).path(X[:, 1:], X[:, 0])  # LLVM can swallow a Ctrl-C, so compile first
 try:
     print("fitting", flush=True)
     Model(alphas=np.geomspace(0.1, 1e-4, 5000)).path(X[:, 1:], X[:, 0])

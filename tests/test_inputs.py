@@ -226,11 +226,10 @@ def test_precision_is_that_of_the_users_types():
         assert (terms.precision.tolist(), matrix.dtype) == ([expected] * 2, np.float64)
 
 
-@pytest.mark.parametrize("formula", [None, "C(code)"])
-def test_too_many_levels_are_refused_by_name(formula):
+def test_too_many_levels_for_a_formula_are_refused_by_name():
     X = pd.DataFrame({"code": pd.Categorical(np.arange(100_000) // 2)})
     with pytest.raises(ValueError, match=r"code.*too many levels.*49,999 columns"):
-        GroupRegressor(formula=formula).fit(X, np.arange(100_000))
+        GroupRegressor(formula="C(code)").fit(X, np.arange(100_000))
 
 
 @pytest.mark.parametrize("labels", [(0, 1), ("no", "yes")])

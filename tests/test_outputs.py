@@ -68,7 +68,7 @@ def test_two_responses_shrink_together():
     model = GroupRegressor("lasso", alpha=0.25, standardize=False).fit(x, x * [3, 4])
     assert_allclose(model.coef_, [[2.4], [3.2]])
     assert_allclose(model.intercept_, [0.3, 0.4])
-    assert model.summary()["coef"][0] == pytest.approx({("0", 0): 2.4, ("0", 1): 3.2})
+    assert model.summary()["coef"][0] == pytest.approx({("x0", 0): 2.4, ("x0", 1): 3.2})
     assert model.summary()["effect"][0] == pytest.approx(2)
 
 

@@ -149,5 +149,6 @@ def test_fifty_thousand_levels_need_little_memory():
     shrinkage = 1 - 1e-6 * np.sqrt(len(np.unique(level)) - 1) / y.std()
     np.testing.assert_allclose(model.predict(X), y.mean() + shrinkage * (y - y.mean()), atol=1e-8)
     assert peak < 200e6
+    assert GroupRegressor(alphas=5, cv=2).fit(X, y).certificate_.converged
     with pytest.raises(ValueError, match="'f' has too many levels"):
         InteractionRegressor().fit(X, y)

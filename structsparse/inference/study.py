@@ -11,12 +11,11 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from tqdm import tqdm
 
 from ..arrays import Ints
 from ..models.base import SparseModel
 from ..models.fitted import Fitted
-from ..models.resampling import Signal, run_all
+from ..models.resampling import Signal, progress_bar, run_all
 from ..models.sample import Sample, read_sample
 from ..models.spec import Spec
 from ..solvers.choice import solver_name
@@ -92,9 +91,8 @@ class Study:
 
     def run(self, task: Callable[[Any, Signal], Result], items: Sequence, problem: Problem) -> list[Result]:
         """With the model's `n_jobs` and `verbose`. `problem` is like those that the task will solve."""
-        threads, verbose = solver_name(problem, self.spec.settings.solver) == "fast", self.model.verbose
-        hidden = None if verbose is None else not verbose
-        with tqdm(total=len(items), unit="fit", leave=False, delay=2 * (not verbose), disable=hidden) as bar:
+        threads = solver_name(problem, self.spec.settings.solver) == "fast"
+        with progress_bar(len(items), self.model.verbose) as bar:
             return run_all(task, items, self.model.n_jobs, threads, bar.update)
 
     def finding(self, table: Any, statement: str, certified: Sequence[bool], **figures: Any) -> Finding:

@@ -53,6 +53,13 @@ def _costs(h: Hessian, norms: Norms, coef: Floats, proximal: bool) -> tuple[floa
     return work, newton / work if possible else np.inf
 
 
+@helper
+def _newton_is_due(h: Hessian, norms: Norms, coef: Floats, proximal: bool, expected_work: float) -> bool:
+    """Not if so many terms entered during the passes that the step has become far dearer."""
+    pass_work, newton_cost = _costs(h, norms, coef, proximal)
+    return pass_work * newton_cost < 4 * expected_work < np.inf
+
+
 @routine
 def _go(h: Hessian, ridge: Floats, original: Ints, new: Floats, coef: Floats, score: Floats) -> None:
     """Move `coef` to `new`, and the model's score with it."""
@@ -147,7 +154,7 @@ def descend(
             if done:
                 if blocks is not None:
                     done = not has_entrant(h, blocks, faces, alpha, coef, score, tolerance)
-            elif newton_cost < np.inf:
+            elif _newton_is_due(h, norms, coef, steps is not None, newton_cost * pass_work):
                 helped = newton_step(h, ridge, original, norms, alpha, dual, coef, score, new)
                 if faces is not None:
                     helped = helped and is_feasible(faces, h.start, h.members, new)

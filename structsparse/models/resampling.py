@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 Result = TypeVar("Result")
 
@@ -17,6 +18,12 @@ class Signal:
     """Threads cannot be killed, so a task looks here between its steps."""
 
     abandoned: bool = False
+
+
+def progress_bar(fits: int, verbose: int | None) -> tqdm:
+    """By default, it shows on a terminal after two seconds."""
+    hidden = None if verbose is None else not verbose
+    return tqdm(total=fits, unit="fit", leave=False, delay=0 if verbose else 2, disable=hidden)
 
 
 def shares_memory(n_jobs: int | None) -> bool:

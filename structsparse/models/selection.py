@@ -15,6 +15,7 @@ from . import criteria
 from .folds import CrossValidation
 from .path_record import Path
 from .paths import Trace
+from .resampling import progress_bar
 from .sample import Sample
 from .separation import separated_by
 from .spec import Search, Spec
@@ -54,7 +55,7 @@ def fit_path(spec: Spec, search: Search, sample: Sample) -> Path:
     open_ended = (
         isinstance(search.alphas, Integral) and search.alpha_min_ratio is None and search.max_terms is None
     )
-    with _progress(search, len(alphas)) as progress:
+    with progress_bar(len(alphas), search.verbose) as progress:
         trace.advance(
             alphas, _stop_rule(trace, search, progress, criteria.Saturation(problem) if open_ended else None)
         )
@@ -85,7 +86,8 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
         )
         return End.SATURATION if generated and full else None
 
-    with _progress(search, len(pending) * (1 + len(validation.folds if validation else []))) as progress:
+    fits = len(pending) * (1 + len(validation.folds if validation else []))
+    with progress_bar(fits, search.verbose) as progress:
         crowded, stop_rule = False, _stop_rule(trace, search, progress, judge)
         while len(pending) and not state.end:
             size = validation.batch_size(len(state.fits), crowded) if validation and generated else None
@@ -153,17 +155,6 @@ def _criterion(spec: Spec, search: Search) -> str:
     if search.alpha not in criteria.CROSS_VALIDATED:
         return str(search.alpha).upper()
     return f"minus {search.scorer_name}" if search.scorer else spec.loss.error_name
-
-
-def _progress(search: Search, total: int) -> tqdm:
-    verbose = search.verbose
-    return tqdm(
-        total=total,
-        unit="fit",
-        leave=False,
-        delay=0 if verbose else 2,
-        disable=None if verbose is None else not verbose,
-    )
 
 
 def _warn_if_cut_short(trace: Trace, stacklevel: int) -> None:
