@@ -54,10 +54,8 @@ GRAM_COLUMNS = (
     400,
 )  # the most, times the root of the number of fits: for a likelihood, and least squares
 GRAM_COLUMNS_PER_ROW = 1.5
-FISTA_GRAM_COLUMNS = (
-    400,
-    3000,
-)  # within these, a working set of overlapping norms gets one if that is quicker
+# Within these, a working set of overlapping norms gets one if that is quicker: a likelihood, and least squares.
+FISTA_GRAM_COLUMNS = (400, 600), (400, 1200)
 TABLE_WORK = 25  # multiply-adds that a row of a table is taken to cost
 COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
 SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
@@ -70,6 +68,11 @@ COUPLING_RANKS, ROUNDS_PER_RANK = (
     5,
 )  # it doubles within these, each time that a fit takes so many rounds
 STALE_COUPLING_CHANGE = 0.03
+NARROW_COLUMNS, NARROW_ENTRIES = (
+    64,
+    600_000,
+)  # within both, each alpha has its own. The second counts products
+SETTLED_CHANGE = 0.01  # in the curvature, below which those are kept
 STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
 
 
@@ -79,7 +82,9 @@ def gram_pays(width: int, n: int, n_fits: int, quadratic: bool, working: int) ->
         return False
     if quadratic:
         return width <= max(GRAM_COLUMNS_PER_ROW * n, 128)
-    return width * width * n <= 1e7 or (n >= 4 * width and (2 * working >= width or width <= 100))
+    return width * width * n <= 1e7 or (
+        n >= 4 * width and (2 * working >= width or width <= max(100, min(n / 50, 300)))
+    )
 
 
 def round_and_gram_work(fits: int, width: int, n: int) -> tuple[float, float]:
@@ -91,13 +96,19 @@ def round_and_gram_work(fits: int, width: int, n: int) -> tuple[float, float]:
 
 # Active-set Newton steps. Work is in multiply-adds of single precision
 
-WIDEST_NEWTON_STEP = 3000  # coefficients
+WIDEST_NEWTON_STEP = 3000  # unknowns
+STIFFNESS = 0.1  # of the loss's curvature: a term whose norm bends by more needs only one unknown
+TURN_ACCURACY, TURN_STEPS, PASSES_PER_TURN = (
+    1e-2,
+    50,
+    20,
+)  # conjugate gradients: their aim, most and usual steps
 PASS_WORK = (
     5_000,
     400,
     600,
 )  # of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot
-NEWTON_WORK = (50_000, 50, 0.2)  # of any step, and for the square and the cube of its coefficients
+NEWTON_WORK = (50_000, 50, 0.2)  # of any step, and for the square and the cube of its unknowns
 PASSES_PER_NEWTON_STEP = (0.15, 1.5)  # the fewest and the most before one, over its cost
 PASSES_PER_SCORE = 500  # after which the score is renewed, as rounding grows with the distance from it
 WALLS_PER_STEP = (10, 10)  # it meets at most so many, and one more for every so many coefficients
@@ -131,6 +142,8 @@ STIFF_COLUMNS_PER_ROW, STIFF_COLUMNS = 4, 1500  # past both, terms of small grou
 LOOKAHEAD = 0.94  # and the screen lists the candidates for an alpha this much lower
 STIFF_FACTORS = (0.4, 1.5)  # on a norm's curvature: the least, and for each column per row that is not stiff
 STIFF_STEPS = (15, 5)  # between renewals of those step sizes: at first, and more in each round
+HELD_CANDIDATES = 10_000  # past so many, those that groups at zero can hold there are dropped first
+HOLDING_ROUNDS = (4, 60)  # before any group is given up, and in all
 TABLED_COLUMNS = 12  # from which on a product of a categorical variable is applied cell by cell
 
 
@@ -148,6 +161,7 @@ REMEMBERED_SHARE = 0.85  # of its threshold, above which a product is remembered
 RECALLED_SHARE = 0.95  # and above which a quick look scores it again
 REMEMBERED_SAMPLES = 3  # as is one that would be among so many of the largest in the sample
 CANDIDATES_PER_VARIABLE, CANDIDATE_GROWTH = 10, 3  # a stretch ends where its candidates are past both
+WATCHED_VARIABLES = 100  # a quick look also scores all products of the working set's variables, up to so many
 PAIRS_PER_SAMPLE, SAMPLED_PAIRS = 400, 16_000
 PAIR_COST = (20, 8)  # of scoring one product alone, and more for each residual, over its share of a tile
 

@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from ..arrays import Floats, Ints, Mask, block_norms, spans, starts_of
 from ..penalties.layout import MAIN, Layout, product_keys
@@ -86,6 +87,15 @@ class ProductDesign(Design):
         columns[~main] *= self.columns[right[~main]]
         columns[main] *= self.column_scales(terms)[main, None]
         return columns
+
+    def shares(self, terms: Ints, coefs: Floats) -> Floats:
+        (left, right), scaled = self.factors(terms), coefs * self.column_scales(terms)
+        (used, row), paired = np.unique(left, return_inverse=True), right != MAIN
+        shares = scaled[:, ~paired] @ self.columns[left[~paired]]
+        for share, own in zip(shares, scaled[:, paired]):
+            form = sparse.csr_array((own, (row[paired], right[paired])), shape=(len(used), len(self.columns)))
+            share += np.einsum("ji,ji->i", self.columns[used], form @ self.columns)
+        return shares
 
     def screen(self) -> Screen:
         variables = self.columns[self.start[1] :]

@@ -185,7 +185,17 @@ class ProductScreen(Screen):
         else:
             lowered = tuning.RECALLED_SHARE * thresholds
         near = _exceeds(memory.first, memory.second, memory.scores @ shares.T, lowered)
-        return self._above(memory.first[near], memory.second[near], residuals, thresholds)
+        first, second = memory.first[near], memory.second[near]
+        watched = self.known[(self.known >= 0) & (self.known < len(self._sizes))]
+        if (
+            not certain and len(watched) <= tuning.WATCHED_VARIABLES
+        ):  # their products enter at the lowest scores
+            others, (j, k) = (
+                ~(np.isin(first, watched) & np.isin(second, watched)),
+                np.triu_indices(len(watched), 1),
+            )
+            first, second = np.r_[first[others], watched[j]], np.r_[second[others], watched[k]]
+        return self._above(first, second, residuals, thresholds)
 
     def _sample(self, residuals: Floats) -> Floats:
         """The scores of some products that are drawn at random."""

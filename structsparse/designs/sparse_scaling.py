@@ -103,7 +103,7 @@ def standardise_sparse(
     rows = sparse.vstack([rows, *extra, sparse.csr_array(np.ones((1, len(weights))))], format="csr")
     ones = _Entries(*np.array([[-1], [0], [rows.shape[0] - 1], [1]])[:, : int(intercept)])
     transform = _matrix([*forwards, ones], start, rows.shape[0])
-    shift = transform @ np.r_[rows[:-1] @ weights * centred, 0.0]
+    shift = transform @ np.r_[(rows @ weights)[:-1] * centred, 0.0]
     to_original = _matrix(
         [each._replace(column=order[each.column]) for each in backwards], start, len(center)
     )

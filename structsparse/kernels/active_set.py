@@ -10,13 +10,13 @@ from .manifold import HELD_TIE, Manifold
 
 
 @helper
-def _forwards(factor: Floats, vector: Floats) -> None:
+def forwards(factor: Floats, vector: Floats) -> None:
     for i in range(len(vector)):
         vector[i] = (vector[i] - dot(factor, i, vector, i)) / factor[i, i]
 
 
 @helper
-def _backwards(factor: Floats, vector: Floats) -> None:
+def backwards(factor: Floats, vector: Floats) -> None:
     for i in range(len(vector) - 1, -1, -1):
         vector[i] /= factor[i, i]
         add_scaled(factor, i, -vector[i], vector, i)
@@ -62,12 +62,13 @@ def _first_wall(
 def walk(
     factor: Floats, score: Floats, m: Manifold, magnitudes: Floats, place: Ints, direction: Floats,
     steps: Floats, touched: Mask,
-) -> None:  # fmt: skip
+) -> Floats:  # fmt: skip
     """Lower d' L L' d / 2 - score' d from d = 0, for the Cholesky `factor` L.
 
     Term t has the entries place[t] .. place[t + 1], and `direction` is of unit length in each term. `steps`
     receives the walk's end and its first stop, and `touched` the walls that each is on. In the coordinates
     L' d, holding a wall only projects the target, so the one factorisation serves for all of them.
+    Returns an orthonormal basis, in those coordinates, of the normals of the walls at the end.
     """
     size, walls, held = len(score), m.walls[0], 0
     for wall in range(walls):
@@ -75,7 +76,7 @@ def walk(
     most = held + WALLS_PER_STEP[0] + size // WALLS_PER_STEP[1]
     normals, whitened, target, step = np.empty((most, size)), np.empty(size), np.empty(size), steps[0]
     assign(whitened, score)
-    _forwards(factor, whitened)
+    forwards(factor, whitened)
     count, pending, stops = 0, 0, 0
     while count < most:
         while pending < walls and m.wall_kind[pending] != HELD_TIE:
@@ -83,14 +84,14 @@ def walk(
         nearest, pending = pending, pending + 1
         if nearest >= walls:
             assign(target, whitened)
-            _backwards(factor, target)
+            backwards(factor, target)
             nearest, share = _first_wall(m, magnitudes, place, direction, step, target, touched[0])
             for i in range(size):
                 step[i] += share * (target[i] - step[i])
             if stops == 0:
                 assign(steps[1], step)
             if nearest < 0:
-                return
+                break
             touched[1, nearest], stops = stops == 0, stops + 1
         touched[0, nearest], normal, room = True, normals[count], 0.0
         clear(normal)
@@ -99,7 +100,7 @@ def walk(
             room += m.wall_factor[at] * magnitudes[t]
             for i in range(place[t], place[t + 1]):
                 normal[i] = m.wall_factor[at] * direction[i]
-        _forwards(factor, normal)
+        forwards(factor, normal)
         miss, whole = room + dot(normals, count, whitened, size), norm(normal, 0, size)
         for other in range(2 * count):  # twice, against rounding
             add_scaled(normals, other % count, -dot(normals, other % count, normal, size), normal, size)
@@ -109,3 +110,4 @@ def walk(
                 normal[i] /= length
             add_scaled(normals, count, -miss / length, whitened, size)
             count += 1
+    return normals[:count]

@@ -11,8 +11,9 @@ from ..arrays import Floats, Ints, Singles
 from . import dense
 from .jit import helper, routine
 from .lapack import lower_gram
-from .linear import assign, clear
+from .linear import add_scaled, assign, clear
 from .storage import add_block, add_block_dots, combine, project
+from .unknowns import Unknowns, along
 
 
 class Hessian(NamedTuple):
@@ -33,7 +34,7 @@ class Hessian(NamedTuple):
     column_start: Ints  # the same in columns
     members: Ints  # the blocks of the working set
     # What differs between the alphas of a stretch, if anything:
-    ends: Floats  # (2, width, width): Gram matrices at its alphas number `near` and `far`
+    ends: Floats  # (any, width, width): Gram matrices, evenly spaced from its alpha number `near` to `far`
     near: int
     far: int
     row_weights: Singles  # (alphas, length)
@@ -44,11 +45,14 @@ def select(h: Hessian, row: int) -> None:
     """Set the weights, or the Gram matrix, to those of one alpha."""
     if len(h.row_weights):
         assign(h.weights, h.row_weights[row])
-    share = min(1.0, max(0.0, (row - h.near) / (h.far - h.near))) if len(h.ends) else 0.0
-    for a in range(len(h.gram) * (len(h.ends) > 0)):
-        for b in range(len(h.gram)):
-            h.gram[a, b] = h.ends[0, a, b] + share * (h.ends[1, a, b] - h.ends[0, a, b])
-            h.gram_singles[a, b] = h.gram[a, b]
+    if len(h.ends):
+        position = min(1.0, max(0.0, (row - h.near) / (h.far - h.near))) * (len(h.ends) - 1)
+        before = min(int(position), len(h.ends) - 2)
+        near, far, share = h.ends[before], h.ends[before + 1], position - before
+        for a in range(len(h.gram)):
+            for b in range(len(h.gram)):
+                h.gram[a, b] = near[a, b] + share * (far[a, b] - near[a, b])
+                h.gram_singles[a, b] = h.gram[a, b]
 
 
 @helper
@@ -161,36 +165,56 @@ def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
 
 
 @routine
-def restrict(h: Hessian, ridge: Floats, original: Ints, entries: Ints, width: int, out: Floats) -> None:
-    """The lower triangle of H + ridge on these coefficients. Without a Gram matrix, for one output only."""
+def restrict(h: Hessian, ridge: Floats, original: Ints, u: Unknowns, out: Floats) -> None:
+    """The lower triangle of H + ridge in these unknowns. Without a Gram matrix, for one output only."""
+    size, width, rank = len(out), len(u.share), h.low_rank.shape[1]
+    unit, summed = np.zeros(width), np.zeros(len(ridge))
     if len(h.gram):
-        for a in range(len(entries)):
-            row = h.gram[entries[a]]
+        for a in range(size):
+            clear(unit[: u.last[a]])
+            for i in range(u.first[a], u.last[a]):
+                add_scaled(h.gram, i, u.share[i], unit, u.last[a])
             for b in range(a + 1):
-                out[a, b] = row[np.uint64(entries[b])]
+                out[a, b] = along(u, b, unit)
     else:
-        rows, root = np.empty((len(entries), h.length)), np.empty(h.length)
-        column, unit, rank = np.empty(h.length, np.float32), np.zeros(width), h.low_rank.shape[1]
+        rows, root = np.empty((size, h.length)), np.empty(h.length)
+        column, few = np.empty(h.length, np.float32), np.zeros((size, rank))
         for i in range(h.length):
             root[i] = np.sqrt(h.weights[i])
         at = 0
-        for a in range(len(entries)):
-            while h.start[h.members[at] + 1] <= entries[a]:
+        for a in range(size):
+            while h.start[h.members[at] + 1] <= u.first[a]:
                 at += 1
             clear(column)
-            unit[entries[a]] = 1.0
+            assign(unit[u.first[a] : u.last[a]], u.share[u.first[a] :])
             combine(h.columns, h.start, h.members[at : at + 1], unit, column)
-            unit[entries[a]] = 0.0
+            clear(unit[u.first[a] : u.last[a]])
             for i in range(h.length):
                 rows[a, i] = root[i] * column[i]
+            for i in range(u.first[a], u.last[a] * (rank > 0)):
+                for r in range(rank):
+                    few[a, r] += u.share[i] * h.low_rank[i, r]
         lower_gram(rows, out)
-        for a in range(len(entries) * (rank > 0)):
+        for a in range(size * (rank > 0)):
             for b in range(a + 1):
                 for r in range(rank):
-                    out[a, b] += (
-                        h.low_rank[entries[a], r] * h.low_rank[entries[b], r] * h.weights[h.length + r]
-                    )
-    for a in range(len(entries) * (len(ridge) > 0)):
+                    out[a, b] += few[a, r] * few[b, r] * h.weights[h.length + r]
+    for a in range(size * (len(ridge) > 0)):
+        for i in range(u.first[a], u.last[a]):
+            summed[original[i]] = ridge[i] * u.share[i]
         for b in range(a + 1):
-            if original[entries[a]] == original[entries[b]]:
-                out[a, b] += ridge[entries[a]]
+            for i in range(u.first[b], u.last[b]):
+                out[a, b] += u.share[i] * summed[original[i]]
+        for i in range(u.first[a], u.last[a]):
+            summed[original[i]] = 0.0
+
+
+@helper
+def mean_curvature(h: Hessian) -> float:
+    """That along a typical coefficient, if the columns are standardised."""
+    total = 0.0
+    for i in range(len(h.gram)):
+        total += h.gram[i, i] / len(h.gram)
+    for i in range(h.length):
+        total += h.weights[i]
+    return total

@@ -5,15 +5,17 @@ It never frees a term or a tie. The first-order step that follows it does.
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..penalties.table import NormTable
 from .active_set import walk
-from .hessian import Hessian, restrict
+from .hessian import Hessian, multiply, restrict
 from .jit import helper, routine
 from .lapack import cholesky
-from .linear import assign, block_lengths, clear, dot, norm
+from .linear import assign, block_lengths, clear, norm
 from .manifold import VANISHING, Manifold, manifold_at
 from .norms import Norms, penalty_value
+from .turns import find_turns
+from .unknowns import Unknowns, along, unknowns_at
 
 # Relative to the diagonal. Along a direction of no curvature the step then runs into a wall, but does not
 # magnify the score's rounding much. That is larger without a Gram matrix.
@@ -31,7 +33,7 @@ def _add_penalty(
     concave: float,
     out: Floats,
 ) -> None:
-    """Its Hessian in the coefficients, to the lower triangle."""
+    """Its Hessian in the unknowns, to the lower triangle."""
     for t in range(len(magnitudes)):
         if place[t] < place[t + 1]:
             across = m.slope[t] / magnitudes[t] * (place[t + 1] - place[t] > 1)
@@ -56,73 +58,83 @@ def _add_penalty(
 
 @helper
 def _land(
-    m: Manifold, magnitudes: Floats, place: Ints, direction: Floats, touched: Floats, step: Floats
-) -> None:
-    """Turn the step into the new coefficients, exactly on the walls that it touches."""
+    m: Manifold, start: Ints, coef: Floats, magnitudes: Floats, u: Unknowns, touched: Mask, step: Floats,
+    turns: Floats, turned: float, new: Floats,
+) -> None:  # fmt: skip
+    """The coefficients after the step and this share of the turns, exactly on the walls that it touches."""
     for t in range(len(magnitudes)):
         size = magnitudes[t]
-        for i in range(place[t], place[t + 1]):
-            size += direction[i] * step[i]
-            step[i] += direction[i] * magnitudes[t]
-        if m.is_tied[t] and place[t + 1] - place[t] > 1 and size > 0:  # turning would lengthen it
-            size /= norm(step, place[t], place[t + 1])
-            for i in range(place[t], place[t + 1]):
-                step[i] *= size
+        for a in range(u.place[t], u.place[t + 1]):
+            size += u.direction[a] * step[a]
+            for i in range(u.first[a], u.last[a]):
+                new[i] = coef[i] + (turned * turns[i] if u.is_stiff[t] else step[a])
+        # Turning would lengthen it.
+        if u.is_stiff[t] or (m.is_tied[t] and u.place[t + 1] - u.place[t] > 1 and size > 0):
+            size /= norm(new, start[t], start[t + 1])
+            for i in range(start[t], start[t + 1]):
+                new[i] *= size
     for wall in range(len(touched)):
         if touched[wall] and m.wall_kind[wall] == VANISHING:
             for t in m.wall_term[m.wall_start[wall] : m.wall_start[wall + 1]]:
-                clear(step[place[t] : place[t + 1]])
+                clear(new[start[t] : start[t + 1]])
 
 
 @routine
 def newton_step(
-    h: Hessian, ridge: Floats, original: Ints, norms: Norms, alpha: float, dual: Floats, coef: Floats,
-    score: Floats, new: Floats,
+    h: Hessian, ridge: Floats, original: Ints, norms: Norms, alpha: float, dual: Floats, stiffness: float,
+    coef: Floats, score: Floats, new: Floats,
 ) -> bool:  # fmt: skip
     """Write to `new` a point that lowers the model, given its `score` at `coef`, or return False."""
-    terms, size = len(norms.start) - 1, 0
-    magnitudes, place, entries = np.empty(terms), np.zeros(terms + 1, np.int64), np.empty(len(coef), np.int64)
-    block_lengths(coef, norms.start, magnitudes)
-    m, direction, downhill = (
-        manifold_at(norms, alpha, magnitudes, dual),
-        np.empty(len(coef)),
-        np.empty(len(coef)),
-    )
-    for t in range(terms):
-        for i in range(norms.start[t], norms.start[t + 1] if magnitudes[t] > 0 else 0):
-            entries[size], direction[size] = i, coef[i] / magnitudes[t]
-            downhill[size] = score[i] - m.slope[t] * direction[size]
-            size += 1
-        place[t + 1] = size
+    start, width, magnitudes = norms.start, len(coef), np.empty(len(norms.start) - 1)
+    block_lengths(coef, start, magnitudes)
+    m = manifold_at(norms, alpha, magnitudes, dual)
+    u = unknowns_at(start, coef, magnitudes, m, stiffness)
+    size, downhill, turns, any_stiff = len(u.first), np.zeros(width), np.zeros(width), False
     if size == 0:
         return False
+    for t in range(len(magnitudes)):
+        any_stiff |= u.is_stiff[t]
+        for i in range(start[t], start[t + 1] if magnitudes[t] > 0 else 0):
+            downhill[i] = score[i] - m.slope[t] * coef[i] / magnitudes[t]
     smooth, factor = np.empty((size, size)), np.empty((size, size))
-    restrict(h, ridge, original, entries[:size], len(coef), smooth)
+    restrict(h, ridge, original, u, smooth)
     # Where the true Hessian is not positive definite, that of the tangent penalty is, if need be with
     # damping.
     for attempt in range(norms.concavity == 0, 4):
         for a in range(size):
             assign(factor[a][: a + 1], smooth[a])
-        _add_penalty(norms.table, m, magnitudes, place, direction, 1.0 * (attempt == 0), factor)
+        _add_penalty(norms.table, m, magnitudes, u.place, u.direction, 1.0 * (attempt == 0), factor)
         for a in range(size):
             factor[a, a] += max(_DAMPING[attempt], 0.0 if len(h.gram) else _LEAST_WITHOUT_GRAM) * smooth[a, a]
         if cholesky(factor):
             break
         if attempt == 3:
             return False
-    steps, touched = np.zeros((4, size)), np.zeros((4, m.walls[0]), np.bool_)
-    walk(factor, downhill[:size], m, magnitudes, place, direction, steps, touched)
-    for i in range(size):
-        steps[2, i], steps[3, i] = 0.4 * steps[1, i], 0.1 * steps[1, i]
-    before = penalty_value(norms, alpha, coef)
-    assign(new, coef)
-    for trial in range(4):
-        step, change = steps[trial], 0.0
-        _land(m, magnitudes, place, direction, touched[trial], step)
+    # The trials: the walk's end after the turns; then without them its end, its first stop, and short of that.
+    steps, touched, pulls = np.zeros((6, size)), np.zeros((6, m.walls[0]), np.bool_), np.empty(size)
+    for trial in range(2, -1 if any_stiff else 0, -2):
         for a in range(size):
-            new[entries[a]] = step[a]
-            step[a] -= coef[entries[a]]
-            change += step[a] * (dot(smooth, a, step, a) + smooth[a, a] * step[a] / 2 - score[entries[a]])
+            pulls[a] = along(u, a, downhill)
+        normals = walk(factor, pulls, m, magnitudes, u.place, u.direction, steps[trial:], touched[trial:])
+        if trial and any_stiff:
+            find_turns(
+                h, ridge, original, norms, m, 1.0 * (attempt == 0), coef, magnitudes, u, smooth, factor, normals,
+                steps[trial], downhill, turns,
+            )  # fmt: skip
+    for a in range(size):
+        steps[4, a], steps[5, a] = 0.4 * steps[3, a], 0.1 * steps[3, a]
+    before, move, product = penalty_value(norms, alpha, coef), np.empty(width), np.empty(width)
+    assign(new, coef)
+    for trial in (0, 2, 3, 4, 5):
+        if trial == 0 and not any_stiff:
+            continue
+        _land(m, start, coef, magnitudes, u, touched[trial], steps[trial], turns, 1.0 * (trial == 0), new)
+        change = 0.0
+        for i in range(width):
+            move[i] = new[i] - coef[i]
+        multiply(h, ridge, original, move, np.bool_(True), product)
+        for i in range(width):
+            change += move[i] * (product[i] / 2 - score[i])
         if change + penalty_value(norms, alpha, new) <= before * (1 + 1e-15):
             return True
     return False

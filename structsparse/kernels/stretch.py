@@ -6,8 +6,9 @@ First-order passes find the terms that are not zero, and Newton steps take over 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..tuning import NEWTON_WORK, PASS_WORK, PASSES_PER_SCORE, WIDEST_NEWTON_STEP
+from ..tuning import PASSES_PER_SCORE
 from .blocks import Blocks, has_entrant, renew_bounds, sweep
+from .costs import costs
 from .fista import Steps, fista
 from .hessian import Hessian, multiply, select
 from .jit import helper, kernel, routine
@@ -32,32 +33,6 @@ def _extrapolate(nodes: Floats, trail: Floats, alpha: float, last: Floats, out: 
         out[i] = last[i] + linear * (last[i] - old[i]) + bend if last[i] != 0 else 0.0
         older[i], old[i] = old[i], last[i]
     nodes[0], nodes[1], nodes[2] = a1, a0, alpha
-
-
-@helper
-def _costs(h: Hessian, norms: Norms, coef: Floats, proximal: bool) -> tuple[float, float]:
-    """The multiply-adds of a first-order pass, and how many passes a Newton step is worth."""
-    size = 0.0
-    for i in range(len(coef)):
-        size += coef[i] != 0
-    work = (
-        size * len(coef) if len(h.gram) else (size + (len(coef) if proximal else size)) * h.work / len(coef)
-    )
-    work += PASS_WORK[0] + PASS_WORK[1 + proximal] * (
-        len(norms.table.member) + len(coef) if proximal else size
-    )
-    newton = NEWTON_WORK[0] + size**2 * (
-        NEWTON_WORK[1] + NEWTON_WORK[2] * size + (0 if len(h.gram) else h.length)
-    )
-    possible = size <= WIDEST_NEWTON_STEP and (len(h.gram) or (h.outputs == 1 and size * h.length < 5e7))
-    return work, newton / work if possible else np.inf
-
-
-@helper
-def _newton_is_due(h: Hessian, norms: Norms, coef: Floats, proximal: bool, expected_work: float) -> bool:
-    """Not if so many terms entered during the passes that the step has become far dearer."""
-    pass_work, newton_cost = _costs(h, norms, coef, proximal)
-    return pass_work * newton_cost < 4 * expected_work < np.inf
 
 
 @routine
@@ -109,7 +84,7 @@ def descend(
             _extrapolate(nodes, trail, alpha, coef, new)
         carries_on, patience, done = chained and row < len(alphas) - 1, 1.0, False
         while not done:
-            pass_work, newton_cost = _costs(h, norms, coef, steps is not None)
+            pass_work, newton_cost, _ = costs(h, norms, alpha, dual, coef, np.bool_(steps is not None))
             allowed, spent = (
                 min(most_passes - passes[row], max(10, int(most_work / pass_work)), PASSES_PER_SCORE),
                 0,
@@ -154,8 +129,13 @@ def descend(
             if done:
                 if blocks is not None:
                     done = not has_entrant(h, blocks, faces, alpha, coef, score, tolerance)
-            elif _newton_is_due(h, norms, coef, steps is not None, newton_cost * pass_work):
-                helped = newton_step(h, ridge, original, norms, alpha, dual, coef, score, new)
+                continue
+            expected = newton_cost * pass_work
+            pass_work, newton_cost, stiffness = costs(
+                h, norms, alpha, dual, coef, np.bool_(steps is not None)
+            )
+            if newton_cost * pass_work < 4 * expected < np.inf:  # not if the passes let in very many terms
+                helped = newton_step(h, ridge, original, norms, alpha, dual, stiffness, coef, score, new)
                 if faces is not None:
                     helped = helped and is_feasible(faces, h.start, h.members, new)
                 if helped:

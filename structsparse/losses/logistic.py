@@ -1,5 +1,7 @@
 """The binomial likelihood with the logit link."""
 
+from typing import Self
+
 import cvxpy as cp
 import numpy as np
 from scipy.special import logit
@@ -22,11 +24,18 @@ class Logistic(Loss):
     def for_response(self, y: Floats) -> Loss:
         return self if y.ndim == 1 else Multinomial().for_response(y)
 
+    def bind(self, y: Floats, weights: Floats, offset: Floats) -> Self:
+        bound = super().bind(y, weights, offset)
+        bound._wrong = 1 - 2.0 * y  # times eta, the log odds of the wrong class
+        return bound
+
     def mean(self, eta: Floats) -> Floats:
         return _chance(eta)
 
     def pointwise(self, eta: Floats) -> Floats:
-        return np.maximum(eta, 0) - self.y * eta + np.log1p(np.exp(-np.abs(eta)))
+        odds = self._wrong * eta
+        loss = np.minimum(odds, 40.0)  # past which the loss is the log odds
+        return np.maximum(np.log1p(np.exp(loss, out=loss), out=loss), odds, out=loss)
 
     def derivative(self, eta: Floats) -> Floats:
         return _chance(eta) - self.y

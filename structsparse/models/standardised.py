@@ -67,8 +67,14 @@ class Standardised:
 
     def coefficients(self, points: Sequence[Point]) -> CoefficientStack:
         outputs = self.problem.design.outputs
-        shifted = (point._replace(intercept=point.intercept + self.shift) for point in points)
-        singles = [point.by_output(outputs) for point in shifted]
+        if outputs == 1:
+            stack = self._stacked(points)
+            return stack._replace(
+                intercepts=(stack.intercepts + self.shift) * self.problem.loss.has_level + 0.0
+            )
+        singles = [
+            point._replace(intercept=point.intercept + self.shift).by_output(outputs) for point in points
+        ]
         if self.classes_present is not None:
             absent = ORIGIN._replace(intercept=_ABSENT_INTERCEPT)
             singles = [
@@ -79,10 +85,6 @@ class Standardised:
             self._stacked([point for own in singles for point in own]),
             (len(points), len(singles[0])),
         )
-        if not self.problem.loss.has_level:
-            return stack._replace(intercepts=np.zeros(len(points)))
-        if outputs == 1:
-            return stack
         return stack._replace(
             intercepts=stack.intercepts.reshape(shape), coefs=stack.coefs.reshape(*shape, -1)
         )
@@ -90,12 +92,10 @@ class Standardised:
     def _stacked(self, points: Sequence[Point]) -> CoefficientStack:
         """Of points that have one output each."""
         design, back, center = self.problem.design, self.scaling.to_original, self.scaling.center
-        terms, values = (
-            np.concatenate(part) for part in zip(*((point.terms, point.coef) for point in points))
-        )
+        each_terms, _, each_coef, levels = zip(*points)
+        terms, values, intercepts = np.concatenate(each_terms), np.concatenate(each_coef), np.array(levels)
         (left, right), count = design.factors(terms), len(points)
-        ends = starts_of(np.array([len(point.coef) for point in points]))
-        intercepts = np.array([point.intercept for point in points])
+        ends = starts_of(np.array(list(map(len, each_coef))))
         if not design.has_products:
             coefs = (sparse.csr_array((values, left, ends), shape=(count, back.shape[0])) @ back).toarray()
             coefs = self._on_bounds(self.scaling.settled(coefs))

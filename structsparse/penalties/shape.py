@@ -61,6 +61,8 @@ class Stated(NamedTuple):
 
 def slope_at_zero(shape: Shape) -> float:
     """p'(0; lam) / lam, by which alpha_max is below that of the linear shape."""
+    if shape.spline:
+        return 1.0
     levels = np.array([1.0, 0.125])
     with np.errstate(all="ignore"):
         slopes = shape.derivative(np.zeros(2), levels) / levels

@@ -12,8 +12,10 @@ import numpy as np
 from ...arrays import Floats, Ints, Mask, block_norms, positions
 from ...designs.screening import check_candidates
 from ...errors import TooLargeError
+from ...kernels.holding import find_strengths
 from ...penalties.atoms import total
 from ...penalties.shape import slope_at_zero
+from ...penalties.table import NormTable
 from ..problem import Problem
 from ..records import Point
 from .clarabel import solve
@@ -139,6 +141,8 @@ class Checker:
         while (holding := open_groups & (table.dual_norms(excess) <= level * table.weight)).any():
             excess[table.member[holding.repeat(np.diff(table.start))]] = 0
             open_groups &= ~holding
+        if np.count_nonzero(excess) > FEW_TERMS:
+            excess[_held_together(table, level * table.weight * open_groups, excess)] = 0
         return np.bincount(source, fixed | (excess > 0), len(terms)) > 0
 
     def _group_residuals(
@@ -191,3 +195,14 @@ class Checker:
             gain = score @ move - move @ move / 2 + before - after + np.spacing(abs(before))
             move *= min(1, np.sqrt(max(2 * gain, 0) / (move @ move))) if np.isfinite(gain) else 1
         return block_norms(move * size / ratio, penalty.sizes)
+
+
+def _held_together(table: NormTable, radius: Floats, excess: Floats) -> Ints:
+    """The terms whose excess can be shared out among groups at zero. A kernel only proposes the shares."""
+    strength = np.empty(len(radius))
+    find_strengths(table, radius, excess, strength)
+    slots = np.maximum(strength, 0).repeat(np.diff(table.start))
+    totals = np.bincount(table.member, slots, len(excess))[table.member]
+    shares = excess[table.member] * slots / np.where(slots > 0, totals, 1)
+    holds = (table._replace(member=np.arange(len(slots))).dual_norms(shares) <= radius).all()
+    return table.member[holds & (slots > 0)]

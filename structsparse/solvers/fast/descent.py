@@ -159,7 +159,7 @@ class Descent:
             forcing = (
                 tuning.FORCING_QUADRATIC
                 if method.loss.quadratic
-                else tuning.FORCING[method.uses_gram and len(pending) > 1]
+                else tuning.FORCING[method.uses_gram and method.curvature.is_shared and len(pending) > 1]
             )
             tolerances = np.maximum(margin * self.targets, forcing * check.worst)
             tolerances = (

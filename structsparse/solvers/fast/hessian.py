@@ -10,6 +10,7 @@ from ...arrays import Floats, Ints, Singles, spans
 from ...designs.columns import Columns, aligned_singles
 from ...kernels.hessian import Hessian
 from ...losses import Loss
+from .narrow import NarrowGrams
 
 _NO_GRAM, _NO_SINGLES, _NO_ENDS = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32), np.empty((0, 0, 0))
 
@@ -38,9 +39,15 @@ class Curvature:
             None  # that with which the present stretch began, if it is not the latest
         )
         self._row_weights: Floats | None = None  # of each alpha of the stretch, where each has its own
+        self._narrow, self._etas = NarrowGrams(columns), _NO_GRAM
         self._hessian: Hessian | None = None
         self._wasted, self._rank = 0.0, tuning.COUPLING_RANKS[0]
         self.cap = 1.0  # no row's curvature is above this times its weight
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the alphas of a stretch share Gram matrices, which are then right for few of them."""
+        return self._row_weights is None
 
     @property
     def mean(self) -> float:
@@ -57,6 +64,8 @@ class Curvature:
         attempt: int,
     ) -> Hessian:
         """For the `pending` rows of a stretch that has had so many rounds. At first, `etas` is its origin."""
+        if attempt == 0 and self._row_weights is not None:
+            self._row_weights, self._hessian, self._latest.gram = None, None, _NO_GRAM
         if attempt == 0 or damping:
             self._hessian, self._near, self._latest.row = None if self._near else self._hessian, None, -1
         if not self._loss.quadratic:
@@ -79,8 +88,13 @@ class Curvature:
         ):
             return last if last.members is members else last._replace(members=members)
         columns, outputs, ends = self._columns, self._outputs, _NO_ENDS
+        near, far, own = self._near.row if self._near else -1, self._latest.row, self._row_weights
         if by_gram:
-            gram = self._gram(self._latest, start[-1], attempt)
+            if own is not None and self._narrow.pays:
+                ends, near, far, own = self._narrow.grams(own), 0, len(own) - 1, None
+                self._latest.gram, gram = ends[self._latest.row], np.empty_like(ends[0])
+            else:
+                gram = self._gram(self._latest, start[-1], attempt)
             if self._near:
                 ends, gram = np.array([self._gram(self._near, start[-1], attempt), gram]), np.empty_like(gram)
             parts = (
@@ -104,17 +118,15 @@ class Curvature:
                 columns.length,
                 *self._through_columns(start // outputs, members),
             )
-        rows = (
-            _NO_SINGLES if self._row_weights is None else aligned_singles(self._row_weights, columns.length)
-        )
+        rows = _NO_SINGLES if own is None or by_gram else aligned_singles(own, columns.length)
         self._hessian = Hessian(
             *parts,
             start,
             start // outputs,
             members,
             ends,
-            self._near.row if self._near else -1,
-            self._latest.row,
+            near,
+            far,
             rows,
         )
         return self._hessian
@@ -126,11 +138,15 @@ class Curvature:
         weights, unless the Hessian has more parts than those, when it is taken in the middle.
         """
         loss, old = self._loss, self._latest
-        has_gram = by_gram and len(old.gram) > 0 and damping == old.damping
+        is_diagonal = old.coupling is None and self._outputs == 1 and not len(self._columns.shift)
+        narrow = by_gram and attempt < tuning.ROUNDS_IN_SINGLE_PRECISION and self._narrow.pays
+        each = is_diagonal and (narrow or not by_gram) and len(etas) > 1
+        has_gram = by_gram and len(old.gram) > 0 and damping == old.damping and not each
         at_end = has_gram and attempt > 0 and len(pending) > 1
         row = min(len(etas) - 1, int(pending[-1 if at_end else len(pending) // 2]))
-        is_diagonal = old.coupling is None and self._outputs == 1 and not len(self._columns.shift)
-        each = is_diagonal and not by_gram and len(etas) > 1
+        if each and by_gram and len(old.gram) and damping == old.damping:
+            if np.abs(etas - self._etas[: len(etas)]).mean(axis=1).max() < tuning.SETTLED_CHANGE:
+                return
         curvatures = loss.curvature(etas) if each else loss.curvature(etas[row])[None]
         curvatures = curvatures + ((damping + 1e-12) * (curvatures @ loss.weights + 1e-20))[:, None]
         row_weights = curvatures * loss.weights
@@ -167,7 +183,7 @@ class Curvature:
             weights, etas[row], loss.coupling(etas[row], self._rank), damping, _NO_GRAM, row
         )
         self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
-        self._row_weights = row_weights if each else None
+        self._row_weights, self._etas = (row_weights, etas) if each else (None, etas[row : row + 1])
 
     def _for_each_output(self, gram: Floats) -> Floats:
         return np.kron(gram, np.eye(self._outputs)) if self._outputs > 1 else np.ascontiguousarray(gram)

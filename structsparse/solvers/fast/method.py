@@ -5,12 +5,13 @@ The loop fits a stretch of alphas together, so arrays have a row for each.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ... import tuning
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, starts_of
 from ...designs.columns import Columns
 from ...kernels import stretch
 from ...kernels.norms import Norms, penalty_values
@@ -256,11 +257,11 @@ def split_points(
     terms: Ints, sizes: Ints, values: Floats, selected: np.ndarray, intercepts: Floats
 ) -> list[Point]:
     """From each row's `values` of these terms, which are `selected`, and its outputs' intercepts."""
-    entries, levels = (
-        selected.repeat(sizes, axis=1),
-        intercepts[:, 0].tolist() if intercepts.shape[1] == 1 else intercepts,
-    )
+    entries, chosen = selected.repeat(sizes, axis=1), selected.nonzero()[1]
+    terms, sizes, values = terms[chosen], sizes[chosen], values[entries]
+    ends, value_ends = (starts_of(each.sum(axis=1)).tolist() for each in (selected, entries))
+    levels = intercepts[:, 0].tolist() if intercepts.shape[1] == 1 else intercepts
     return [
-        Point(terms[chosen], sizes[chosen], own[kept], level)
-        for chosen, own, kept, level in zip(selected, values, entries, levels)
+        Point(terms[first:last], sizes[first:last], values[begin:end], level)
+        for (first, last), (begin, end), level in zip(pairwise(ends), pairwise(value_ends), levels)
     ]

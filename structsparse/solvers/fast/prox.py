@@ -6,8 +6,9 @@ Vectors have one entry for each term. Term 0 is the intercept, which is in no gr
 import numpy as np
 
 from ... import tuning
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, Mask, block_norms
 from ...kernels.fista import Steps
+from ...kernels.holding import find_strengths
 from ...kernels.norms import Norms
 from ...kernels.overlapping import DualState, carry_over, shrink
 from ...kernels.prox_checks import prox_residuals
@@ -74,6 +75,26 @@ class Prox:
             at.scores, outside, targets, rounding, self._affordable_sweeps, room, residuals, figures,
         )  # fmt: skip
         return residuals[:rows], Check(*figures[:, :rows])
+
+    def may_enter(self, at: Iterate, goal: Goal, outside: Floats) -> tuple[Mask, int]:
+        """Which terms outside the working set are not held at zero by groups at zero, and for how many alphas.
+
+        Those end before one at which most are not.
+        """
+        table, norms, sizes, inside = self.table, self.norms(goal), np.diff(self._start), len(self._start) - 1
+        strength, free = np.empty(len(table.weight)), np.zeros(len(self.keys), dtype=bool)
+        for row, alpha in enumerate(goal.alphas[: len(outside)]):
+            selected = np.zeros(len(self.keys), dtype=bool)
+            selected[:inside] = block_norms(at.coefs[row], sizes) > 0
+            at_zero = ~np.logical_or.reduceat(selected[table.member], table.start[:-1])
+            scores = np.concatenate([block_norms(at.scores[row], sizes), outside[row]])
+            excess = np.maximum(scores - alpha * table.l1 * norms.term_level, 0)
+            find_strengths(table, alpha * table.weight * norms.group_level * at_zero, excess, strength)
+            excess[table.member[(strength > 0).repeat(np.diff(table.start))]] = 0
+            if row and np.count_nonzero(excess) > 2 * np.count_nonzero(free) + tuning.HELD_CANDIDATES:
+                return free[inside:], row
+            free |= excess > 0
+        return free[inside:], len(outside)
 
     @property
     def _affordable_sweeps(self) -> int:

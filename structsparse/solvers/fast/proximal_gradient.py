@@ -13,6 +13,7 @@ from ...arrays import Floats, Ints, positions
 from ...kernels.linear import norms_by_block
 from ...kernels.norms import Norms
 from ...kernels.prox_checks import ENTERING
+from ...penalties.layout import Layout
 from ...penalties.shape import LINEAR, slope_at_zero
 from ..problem import Problem
 from ..records import Point
@@ -51,7 +52,7 @@ class ProximalGradient(Method):
 
     @property
     def uses_gram(self) -> bool:
-        fewest, most = tuning.FISTA_GRAM_COLUMNS
+        fewest, most = tuning.FISTA_GRAM_COLUMNS[self.loss.quadratic]
         quicker = self.width**2 <= tuning.GRAM_COLUMNS_PER_ROW * self.outputs * self._store.columns.work
         return 0 < self.width <= (most if quicker else fewest)
 
@@ -160,7 +161,7 @@ class ProximalGradient(Method):
     def expand(
         self, at: Iterate, goal: Goal, targets: Floats, inside: Check, certain: bool
     ) -> tuple[Check, bool]:
-        candidates, scores = self._find_candidates(at.residuals, goal.alphas, targets, certain)
+        candidates, scores = self._find_candidates(at, goal, targets, certain)
         rows = slice(len(scores))
         if candidates is self._prox:
             return inside.rows(rows), False
@@ -168,6 +169,9 @@ class ProximalGradient(Method):
         residuals, check = candidates.residuals(at, goal, scores, targets, self.rounding, self._room)
         targets = targets[: len(residuals)]
         least = np.where((check.worst > targets) | (not certain), ENTERING * targets, np.inf)
+        # Terms that barely enter can still lift a tiny group, and so upset a working set that is optimal alone.
+        upset = (check.worst > targets) & (inside.worst[: len(targets)] <= targets)
+        least[upset] = np.minimum(least, residuals[:, len(self._store.keys) :].max(axis=1) / 2)[upset]
         return check, self._admit_strongest(candidates, residuals, least)
 
     def dual_norm(self, at: Iterate) -> tuple[float, float]:
@@ -189,7 +193,7 @@ class ProximalGradient(Method):
         return alpha, alpha
 
     def _find_candidates(
-        self, residuals: Floats, alphas: Floats, targets: Floats, certain: bool
+        self, at: Iterate, goal: Goal, targets: Floats, certain: bool
     ) -> tuple[Prox, Floats]:
         """The working set, followed by the terms whose score is large enough to matter, and their scores.
 
@@ -197,10 +201,10 @@ class ProximalGradient(Method):
         """
         design, structure, store = self.problem.design, self.problem.structure, self._store
         assert self._screen is not None
-        residuals = residuals.reshape(len(alphas), self.outputs, -1)
+        residuals = at.residuals.reshape(len(targets), self.outputs, -1)
         if design.has_intercept:
             residuals = residuals - self.loss.weights[: design.n_rows] * residuals.sum(axis=2, keepdims=True)
-        levels, mains = alphas * self._slope_at_zero, self._screen.main_scores(residuals)
+        levels, mains = goal.alphas * self._slope_at_zero, self._screen.main_scores(residuals)
         # The surcharge rests on the main effects being optimal, which they are only to the target.
         trusted = self.problem.convex & (targets <= 0.1 * levels)
         surcharges = np.array([structure.surcharge(*each) for each in zip(mains, levels)]) * trusted[:, None]
@@ -212,12 +216,22 @@ class ProximalGradient(Method):
         layout, source = structure.copies(design.layout(keys))
         keys = layout.keys
         outside = (positions(store.keys, keys) < 0).nonzero()[0]
-        if len(outside) == 0:
-            return self._prox, scores
-        curvatures = np.concatenate([store.curvatures, design.typical_mean_squares(layout.take(outside))])
-        prox = self._prox_on(np.concatenate([store.keys, keys[outside]]), curvatures)
-        prox.inherit(self._prox, np.arange(len(prox.keys)), len(scores))
+        prox = self._prox_with(layout.take(outside))
+        if len(outside) > tuning.HELD_CANDIDATES and not self._is_stiff:
+            may_enter, rows = prox.may_enter(at, goal, scores[:, source[outside]])
+            outside, scores = outside[may_enter], scores[:rows]
+            prox = self._prox_with(layout.take(outside))
+        if prox is not self._prox:
+            prox.inherit(self._prox, np.arange(len(prox.keys)), len(scores))
         return prox, np.ascontiguousarray(scores[:, source[outside]])
+
+    def _prox_with(self, outside: Layout) -> Prox:
+        if len(outside.first) == 0:
+            return self._prox
+        curvatures = np.concatenate(
+            [self._store.curvatures, self.problem.design.typical_mean_squares(outside)]
+        )
+        return self._prox_on(np.concatenate([self._store.keys, outside.keys]), curvatures)
 
     # Descent
 
@@ -234,7 +248,7 @@ class ProximalGradient(Method):
         while stage > end and not self.is_complete:
             at, goal = solve(stage)
             accuracy, size = tuning.CONTINUATION_ACCURACY * goal.alphas, len(self._store.keys)
-            candidates, scores = self._find_candidates(at.residuals, goal.alphas, accuracy, certain=True)
+            candidates, scores = self._find_candidates(at, goal, accuracy, certain=True)
             if candidates is not self._prox:
                 residuals = candidates.residuals(at, goal, scores, accuracy, self.rounding)[0]
                 if residuals[0, size:].max() > accuracy[0]:
