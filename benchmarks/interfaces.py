@@ -15,7 +15,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from structsparse import GroupClassifier, GroupRegressor, InteractionClassifier, InteractionRegressor, verify
+from structsparse import (
+    GroupClassifier,
+    GroupCox,
+    GroupRegressor,
+    InteractionClassifier,
+    InteractionRegressor,
+    verify,
+)
 
 from . import workloads
 
@@ -57,6 +64,13 @@ def on_table(model: Any, n: int, levels: int = 10) -> Call:
     return partial(model.fit, X, y > 0 if "Classifier" in type(model).__name__ else y)
 
 
+def outcome(name: str, dimension: str, size: int) -> Call:
+    """The default fit of a workload, as a data frame unless it is sparse."""
+    X, y, groups = workloads.OUTCOMES[name][0](7, **{dimension: size})
+    kind = GroupCox if "cox" in name else GroupClassifier if name == "multinomial" else GroupRegressor
+    return partial(kind(groups=groups).fit, X if "sparse" in name else pd.DataFrame(X).add_prefix("x"), y)
+
+
 def predicting(model: Any, n: int) -> Call:
     return partial(model.fit(*table(2000)).predict, table(n)[0])
 
@@ -91,6 +105,20 @@ JOBS: dict[str, tuple[str, tuple[int, ...], Callable[[int], Call]]] = {
     "Formula, CAP, CV": ("rows", ROWS, partial(on_table, InteractionRegressor(formula=FORMULA))),
     "Logistic CAP, CV": ("rows", ROWS, partial(on_table, InteractionClassifier())),
     "Factor, 20,000 rows, CV": ("levels", (10, 100, 1000), partial(on_table, GroupRegressor(), 20_000)),
+    **{
+        f"`{name}`, default CV": (
+            "rows" if dimension == "n" else "groups",
+            (usual // 10, usual, 10 * usual),
+            partial(outcome, name, dimension),
+        )
+        for name, dimension, usual in (
+            ("cox_wide", "p", 2500),
+            ("cox_tall", "n", 20_000),
+            ("multinomial", "p", 2000),
+            ("responses", "p", 5000),
+            ("sparse", "n", 50_000),
+        )
+    },
     "predict, formula": (
         "rows",
         (100, 100_000, 1_000_000),

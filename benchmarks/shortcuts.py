@@ -26,9 +26,9 @@ def group_path(name: str, penalty: str, family: str = "gaussian", method: str = 
     return partial(getattr(model, method), data["X"], data["y"])
 
 
-def product_path(name: str, penalty: str) -> Callable:
+def product_path(p: int, penalty: str) -> Callable:
     model = InteractionRegressor(penalty, alphas=50, alpha_min_ratio=0.1, max_terms=200)
-    return partial(model.path, *workloads.INTERACTIONS[name](1))
+    return partial(model.path, *workloads.interactions(1, 1000, p))
 
 
 def default_fit(kind: type, name: str) -> Callable:
@@ -40,10 +40,10 @@ def default_fit(kind: type, name: str) -> Callable:
 JOBS: dict[str, Callable[[], Callable]] = {
     **{f"SCAD, {name}": partial(group_path, name, "scad") for name in workloads.GROUPED},
     "lasso, wide": partial(group_path, "wide", "lasso"),
-    "credit_data": partial(default_fit, GroupClassifier, "credit_data"),
+    **{name: partial(default_fit, GroupClassifier, name) for name in ("credit_data", "biopsy")},
     "CV, tall": partial(group_path, "tall", "scad", method="fit"),
-    "CAP, p2000": partial(product_path, "p2000", "cap"),
-    "HierNet, p500": partial(product_path, "p500", "hiernet"),
+    **{f"CAP, p{p}": partial(product_path, p, "cap") for p in (2000, 5000)},
+    "HierNet, p500": partial(product_path, 500, "hiernet"),
     "CAP, CV, 500 x 300": lambda: partial(InteractionRegressor().fit, *workloads.interactions(1, 500, 300)),
     **{
         f"{name}, products": partial(default_fit, InteractionRegressor, name)
@@ -60,9 +60,12 @@ SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
     "a Gram matrix": (tuning, "GRAM_COLUMNS", (0, 0), "SCAD, correlated"),
     "least squares on fewer rows": (tuning, "COMPRESSED_ROWS_PER_COLUMN", np.inf, "CV, tall"),
     "folds condensed from cross products": (tuning, "CONDENSED_ROWS", np.inf, "CV, tall"),
+    "a narrow Gram matrix for each alpha": (tuning, "NARROW_COLUMNS", 0, "biopsy"),
     "compiled Cholesky factors": (tuning, "WIDEST_CHOLESKY", 0, "SCAD, factors"),
     "a look for products at a rough fit": (ProximalGradient, "peeks", False, "CAP, p2000"),
     "shared and remembered screens": (tuning, "DEAR_SCREEN", np.inf, "CAP, p2000"),
+    "a look at the working set's own products": (tuning, "WATCHED_VARIABLES", 0, "CAP, p5000"),
+    "dropping products that groups hold at zero": (tuning, "HELD_CANDIDATES", np.inf, "CAP, p5000"),
     "HierNet's surcharge": (HierNet, "surcharge", lambda _, scores, alpha: 0 * scores, "HierNet, p500"),
     "shorter steps in small groups": (tuning, "STIFF_COLUMNS", np.inf, "CAP, CV, 500 x 300"),
     "all of few products from the start": (tuning, "all_terms_pay", lambda *_: False, "College, products"),

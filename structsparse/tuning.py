@@ -18,24 +18,17 @@ LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
 
 # Stretches of alphas
 
-FIRST_STRETCH, LONGEST_STRETCH = 8, 100
+FIRST_STRETCH, LONGEST_STRETCH = 16, 100
 LARGE_STRETCH = 16  # the least on a large design, whose rounds cost the same for any few alphas
 STRETCH_WITHOUT_GRAM = 6  # for a likelihood, whose sweeps on a far-off model are wasted
 STRETCH_ENTRIES = 400_000  # of a stretch's predictors
-SCREENED_STRETCH, SCREENED_SCORES = (
-    12,
-    20_000_000,
-)  # the longest that needs a screen, and its candidates' scores
-SCREENED_FALL = 0.5  # nor does alpha fall by more than this within it
-STRETCH_ROUNDS = (
-    3,
-    5,
-    14,
-)  # after at most so many the next is longer, after more it is shorter, and at this it is cut
-SPARE_ROUNDS, SMALL_STRETCH = (
-    2,
-    16_000,
-)  # a round on fewer predictors than this costs little more than Python's share
+SCREENED_STRETCH = 16  # the longest that needs a screen
+SCREENED_SCORES = 20_000_000  # of its candidates
+SCREENED_FALL = 0.45  # nor does alpha fall by more than this within it
+# After at most so many the next is longer, after more it is shorter, and at this it is cut.
+STRETCH_ROUNDS = (3, 5, 14)
+# A round on fewer predictors than this costs little more than Python's share.
+SPARE_ROUNDS, SMALL_STRETCH = 2, 16_000
 
 # Proximal Newton rounds
 
@@ -49,30 +42,22 @@ FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e
 
 # Gram matrices
 
-GRAM_COLUMNS = (
-    120,
-    400,
-)  # the most, times the root of the number of fits: for a likelihood, and least squares
+# The most, times the root of the number of fits: for a likelihood, and least squares.
+GRAM_COLUMNS = (120, 400)
 GRAM_COLUMNS_PER_ROW = 1.5
-# Within these, a working set of overlapping norms gets one if that is quicker: a likelihood, and least squares.
+# Within these, overlapping norms get one if that is quicker: for a likelihood, and least squares.
 FISTA_GRAM_COLUMNS = (400, 600), (400, 1200)
 TABLE_WORK = 25  # multiply-adds that a row of a table is taken to cost
 COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
 SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
-STALE_GRAM_CHANGE = (
-    0.1,
-    0.4,
-)  # the relative l1 change in the curvature that wastes a round, and that ends its use
-COUPLING_RANKS, ROUNDS_PER_RANK = (
-    (8, 512),
-    5,
-)  # it doubles within these, each time that a fit takes so many rounds
+# The relative l1 change in the curvature that wastes a round, and that ends its use.
+STALE_GRAM_CHANGE = (0.1, 0.4)
+# It doubles within these, each time that a fit takes so many rounds.
+COUPLING_RANKS, ROUNDS_PER_RANK = (8, 512), 5
 STALE_COUPLING_CHANGE = 0.03
-NARROW_COLUMNS, NARROW_ENTRIES = (
-    64,
-    600_000,
-)  # within both, each alpha has its own. The second counts products
-SETTLED_CHANGE = 0.01  # in the curvature, below which those are kept
+NARROW_COLUMNS = 64  # up to so many, each alpha of a stretch has its own
+NARROW_ENTRIES = 600_000  # if the products of all their pairs are within this
+SETTLED_CHANGE = 0.01  # in the predictors, below which those are kept
 STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
 
 
@@ -98,16 +83,10 @@ def round_and_gram_work(fits: int, width: int, n: int) -> tuple[float, float]:
 
 WIDEST_NEWTON_STEP = 3000  # unknowns
 STIFFNESS = 0.1  # of the loss's curvature: a term whose norm bends by more needs only one unknown
-TURN_ACCURACY, TURN_STEPS, PASSES_PER_TURN = (
-    1e-2,
-    50,
-    20,
-)  # conjugate gradients: their aim, most and usual steps
-PASS_WORK = (
-    5_000,
-    400,
-    600,
-)  # of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot
+TURN_ACCURACY, TURN_STEPS = 1e-2, 50  # at which conjugate gradients end
+PASSES_PER_TURN = 20  # what those are taken to cost
+# Of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot.
+PASS_WORK = (5_000, 400, 600)
 NEWTON_WORK = (50_000, 50, 0.2)  # of any step, and for the square and the cube of its unknowns
 PASSES_PER_NEWTON_STEP = (0.15, 1.5)  # the fewest and the most before one, over its cost
 PASSES_PER_SCORE = 500  # after which the score is renewed, as rounding grows with the distance from it
@@ -157,8 +136,7 @@ def all_terms_pay(width: int, n: int, n_fits: int, quadratic: bool) -> bool:
 WIDE_PRODUCT = 100  # columns, from which on BLAS scores it
 TILE_COLUMNS = (192, 1024)
 DEAR_SCREEN = 3e7  # multiply-adds, from which on it pays to share and to remember screens
-REMEMBERED_SHARE = 0.85  # of its threshold, above which a product is remembered
-RECALLED_SHARE = 0.95  # and above which a quick look scores it again
+REMEMBERED_SHARE = 0.96  # of its threshold, above which a product is remembered
 REMEMBERED_SAMPLES = 3  # as is one that would be among so many of the largest in the sample
 CANDIDATES_PER_VARIABLE, CANDIDATE_GROWTH = 10, 3  # a stretch ends where its candidates are past both
 WATCHED_VARIABLES = 100  # a quick look also scores all products of the working set's variables, up to so many
@@ -167,12 +145,11 @@ PAIR_COST = (20, 8)  # of scoring one product alone, and more for each residual,
 
 # Cross-validation
 
-WATCHED_COLUMNS = 30  # with fewer, small alphas cost less than pausing to look at the validation error does
+# With fewer, small alphas cost less than a look at the validation error: for a likelihood, and least squares.
+WATCHED_COLUMNS = (30, 50)
 ALPHAS_PER_LOOK = (17, 12, 6)  # for groups, for products, and where small alphas are dear
 DEAR_PRODUCTS = 500  # columns
-REBUILT_LOOKS = (
-    0.5,
-    0.25,
-)  # the shares of the grid before the first look and between others, if folds are rebuilt
+# The shares of the grid before the first look and between others, if folds are rebuilt.
+REBUILT_LOOKS = (0.5, 0.25)
 CONDENSED_ROWS_PER_COLUMN, CONDENSED_ROWS = 4, 2000  # past both, folds come from cross products
 KEPT_ENTRIES = 12_000_000  # of a design. A larger one is not kept in memory while the folds run

@@ -16,7 +16,7 @@ from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, 
 from structsparse.designs import scaling
 from structsparse.designs.screening import ProductScreen
 from structsparse.harness.problems import SUITES
-from structsparse.harness.sweep import sweep
+from structsparse.harness.sweep import _row, sweep
 from structsparse.kernels import storage, stretch
 from structsparse.losses import Poisson
 from structsparse.penalties import CAP, GroupSCAD, HierarchicalSCAD, HierNet, SparseGroupLasso
@@ -287,3 +287,10 @@ def test_no_fit_is_certified_beside_a_large_gap(products):
     assert not model.certificate_.converged and model.certificate_.kkt < 1e-7 < 1e-4 < model.certificate_.gap
     path = model.set_params(alphas=[0.1, 0.05], max_iter=100_000).path(*products)
     assert all(certificate.converged and certificate.gap <= 1e-4 for certificate in path.certificates)
+
+
+@pytest.mark.parametrize(
+    ("suite", "number"), [("responses", 116), ("multinomial", 63)], ids=["tied latent sets", "a square"]
+)
+def test_hard_problems_of_the_sweep(suite, number):
+    assert _row(suite, 0, number)["agreed"]

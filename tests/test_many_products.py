@@ -11,8 +11,10 @@ from structsparse.designs import ProductDesign
 from structsparse.models.sample import read_sample
 from structsparse.models.standardised import standardised
 from structsparse.penalties import CAP, HierNet, Stabilised
-from structsparse.solvers.conic import refine
+from structsparse.penalties.table import NormTable
+from structsparse.solvers.conic import checker, refine
 from structsparse.solvers.fast import FastSolver, store
+from structsparse.solvers.fast.prox import Prox
 from structsparse.solvers.fast.proximal_gradient import ProximalGradient
 from structsparse.solvers.records import Point
 
@@ -43,6 +45,55 @@ def assert_path_is_conic(X, y, **options):
 def test_a_crowd_of_small_products(monkeypatch, options):
     monkeypatch.setattr(tuning, "STIFF_COLUMNS", 0)
     assert assert_path_is_conic(*sample(30, 60), **options).interaction_coefs[-1].nnz > 100
+
+
+@pytest.mark.parametrize("q", [1.5, 2, np.inf])
+def test_products_that_groups_hold_at_zero_are_dropped_safely(monkeypatch, q):
+    counts, may_enter = [], Prox.may_enter
+
+    def watched(*arguments):
+        mask, rows = may_enter(*arguments)
+        counts.append(np.count_nonzero(~mask))
+        return mask, rows
+
+    monkeypatch.setattr(tuning, "HELD_CANDIDATES", 0)
+    monkeypatch.setattr(Prox, "may_enter", watched)
+    assert_path_is_conic(*sample(40, 30), penalty=CAP(q))
+    assert max(counts) > 20
+
+
+def test_groups_hold_together_what_none_could_alone():
+    # Four groups in a ring share four terms. Halves have the length 0.71, and no sharing does better.
+    member = np.array([0, 1, 1, 2, 2, 3, 3, 0])
+    table = NormTable(np.arange(0, 9, 2), member, np.ones(8), member < 0, 2.0, np.ones(4), np.zeros(4))
+    assert set(checker._held_together(table, np.full(4, 0.72), np.ones(4))) == {0, 1, 2, 3}
+    assert set(checker._held_together(table, np.array([0.4, 0.95, 0.75, 0.95]), np.ones(4))) == {0, 1, 2, 3}
+    assert len(checker._held_together(table, np.full(4, 0.70), np.ones(4))) == 0
+
+
+def test_the_checker_does_not_trust_proposed_shares(monkeypatch):
+    monkeypatch.setattr(checker, "find_strengths", lambda *arguments: arguments[-1].fill(1))
+    member = np.array([0, 0])
+    table = NormTable(np.arange(3), member, np.ones(2), member < 0, 2.0, np.ones(2), np.zeros(1))
+    assert len(checker._held_together(table, np.full(2, 0.4), np.ones(1))) == 0
+
+
+@pytest.mark.parametrize("penalty", [CAP(), HierNet(), Stabilised(CAP(), prior=0.02)], ids=repr)
+def test_wide_products_of_rare_levels_take_few_passes(monkeypatch, penalty):
+    rng = np.random.default_rng(0)
+    codes = np.minimum(rng.geometric(0.3, (6, 300)), 12)
+    X = pd.DataFrame({f"x{j}": pd.Categorical(code) for j, code in enumerate(codes)})
+    y = rng.standard_normal((13, 13))[codes[0], codes[1]] + 0.2 * codes[2] + rng.standard_normal(300)
+    passes, descend = [], ProximalGradient.descend
+    monkeypatch.setattr(
+        ProximalGradient, "descend", lambda *given: passes.append(descend(*given)) or passes[-1]
+    )
+    model = InteractionRegressor(penalty, alphas=15, alpha_min_ratio=0.2)
+    path = model.path(X, y)
+    assert sum(counts.sum() for _, counts in passes) < 15 * 60
+    assert path.interaction_coefs[-1].nnz > 500
+    last = {"coef": path.coefs[-1], "interaction_coef": path.interaction_coefs[-1]}
+    assert verify(model.set_params(alpha=path.alphas[-1]), X, y, **last).passed
 
 
 @pytest.mark.parametrize("options", [{}, {"squares": True, "group_weights": {0: 0, 1: 2}}])

@@ -15,7 +15,8 @@ from ..runner import Runner
 
 NOTE = """\
 Group lasso paths of 100 alphas, with Breslow's ties. Every program gets the same scaled columns; ours scales
-them again, on the clock. The peers run at their defaults, and adelie at `tol=1e-13` too."""
+them again, on the clock. The peers run at their defaults, and adelie at `tol=1e-13` too. grpsurv has
+its own rule for ties, so only its time is compared."""
 FAMILIES = {"cox_wide": "cox", "cox_tall": "cox", "multinomial": "multinomial", "responses": "mgaussian"}
 
 
@@ -43,6 +44,10 @@ def _compare(table: Table, runner: Runner, name: str) -> None:
     ours, score = runner.ours("outcome", data, family=family), partial(_score, data, family, size)
     for peer, tol in ("adelie, defaults", 1e-7), ("adelie, tol 1e-13", 1e-13):
         table.add(name, peer, runner.peer("adelie.outcome", data, family=family, tol=tol), ours, score)
+    if family == "cox":
+        table.add(
+            name, "grpsurv, defaults", runner.peer("grpreg.survival", data), ours, score, same_problem=False
+        )
     if size == 1:
         table.add(name, "glmnet, defaults", runner.peer("glmnet.path", data, family=family), ours, score)
     if name == "sparse":

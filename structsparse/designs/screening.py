@@ -178,12 +178,11 @@ class ProductScreen(Screen):
         )
         basis, triangle = np.linalg.qr(known.T)
         shares = np.array([nnls(triangle, each, maxiter=1000)[0] for each in wanted @ basis])
+        lowered = thresholds
         if certain:
             lowered = thresholds - self._slack(residuals - np.tensordot(shares, memory.residuals, 1)) / 2
             if (shares @ memory.thresholds > lowered).any():
                 return None
-        else:
-            lowered = tuning.RECALLED_SHARE * thresholds
         near = _exceeds(memory.first, memory.second, memory.scores @ shares.T, lowered)
         first, second = memory.first[near], memory.second[near]
         watched = self.known[(self.known >= 0) & (self.known < len(self._sizes))]

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, block_norms, starts_of
+from ..arrays import Floats, Ints, block_norms, starts_of
 from ..models.standardised import Standardised
 from ..penalties.atoms import group_norms
 from ..solvers.conic.clarabel import solve
@@ -16,15 +16,20 @@ _NEGLIGIBLE = 1e-8  # of the largest coefficient
 
 def cheapest_split(prepared: Standardised, coef: Floats) -> Floats:
     """For each output's row of coef, one for each of the scaling's `places`. A column's add up to its own."""
-    design, scaling, weights = (
-        prepared.problem.design,
-        prepared.scaling,
-        prepared.problem.structure.separable_weights,
-    )
+    owner, sizes = np.sort(prepared.partition.variable), prepared.problem.design.sizes
+    # A set that holds no selected column could only add shares that cancel.
+    sets = np.unique(owner[coef[:, prepared.scaling.places].any(axis=0) & (sizes[owner] > 0)])
+    split = _split_among(prepared, coef, sets)
+    # A set that is on the verge of a share leaves the others' inexact.
+    used = np.unique(owner[split.any(axis=0)])
+    return split if len(used) == len(sets) else _split_among(prepared, coef, used)
+
+
+def _split_among(prepared: Standardised, coef: Floats, sets: Ints) -> Floats:
+    design, scaling = prepared.problem.design, prepared.scaling
+    weights = prepared.problem.structure.separable_weights
     assert weights is not None
     owner, split = np.sort(prepared.partition.variable), np.zeros((len(coef), len(scaling.places)))
-    # A set that holds no selected column could only add shares that cancel.
-    sets = np.unique(owner[coef[:, scaling.places].any(axis=0) & (design.sizes[owner] > 0)])
     places = np.flatnonzero(np.isin(owner, sets))
     to_standard = scaling.to_standard[design.factors(sets)[0]][:, places]
     lengths = np.sqrt(to_standard.power(2).sum(axis=0))

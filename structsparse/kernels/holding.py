@@ -17,7 +17,7 @@ from .projections import power
 
 @kernel
 def find_strengths(table: NormTable, radius: Floats, excess: Floats, strength: Floats) -> None:
-    """Write the strengths, which are 0 for the groups that are not shown to hold. So are those of radius 0."""
+    """Write the strengths. Those are 0 for the groups that are not shown to hold, or have no radius."""
     total, following = np.zeros(len(excess)), np.zeros(len(radius))
     for g in range(len(radius)):
         strength[g] = 1.0 if radius[g] > 0 and table.q != MAIN_OR_SUM else 0.0

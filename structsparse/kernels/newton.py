@@ -110,7 +110,7 @@ def newton_step(
             break
         if attempt == 3:
             return False
-    # The trials: the walk's end after the turns; then without them its end, its first stop, and short of that.
+    # Rows 0 and 1 are the walk after the turns, 2 and 3 that before them, and the others stop shorter still.
     steps, touched, pulls = np.zeros((6, size)), np.zeros((6, m.walls[0]), np.bool_), np.empty(size)
     for trial in range(2, -1 if any_stiff else 0, -2):
         for a in range(size):
@@ -118,8 +118,8 @@ def newton_step(
         normals = walk(factor, pulls, m, magnitudes, u.place, u.direction, steps[trial:], touched[trial:])
         if trial and any_stiff:
             find_turns(
-                h, ridge, original, norms, m, 1.0 * (attempt == 0), coef, magnitudes, u, smooth, factor, normals,
-                steps[trial], downhill, turns,
+                h, ridge, original, norms, m, 1.0 * (attempt == 0), coef, magnitudes, u, smooth, factor,
+                normals, steps[trial], downhill, turns,
             )  # fmt: skip
     for a in range(size):
         steps[4, a], steps[5, a] = 0.4 * steps[3, a], 0.1 * steps[3, a]

@@ -87,7 +87,7 @@ class CrossValidation:
         usual, dear = tuning.ALPHAS_PER_LOOK[self._has_products], tuning.ALPHAS_PER_LOOK[2]
         if not self._threads or (self._has_products and self._n_columns > tuning.DEAR_PRODUCTS):
             return dear // (1 + crowded)
-        if self._n_columns < tuning.WATCHED_COLUMNS or self._task.condenser:
+        if self._n_columns < tuning.WATCHED_COLUMNS[self._task.spec.loss.quadratic] or self._task.condenser:
             return None
         return (
             usual

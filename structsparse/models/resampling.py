@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 Result = TypeVar("Result")
+_pools = cache(ThreadpoolController)  # finding the libraries takes as long as a small path
 
 
 @dataclass
@@ -46,7 +48,7 @@ def run_all(
     # A process gets large arrays as copy-on-write maps, since a solver writes to its warm state.
     parallel = Parallel(n_jobs, prefer="threads" if threads else None, return_as=return_as, mmap_mode="c")
     # Threads start at once and share X, but each must keep BLAS to one core.
-    with threadpool_limits(1, "blas") if threads and n_jobs > 1 else nullcontext():
+    with _pools().limit(limits=1, user_api="blas") if threads and n_jobs > 1 else nullcontext():
         try:
             for result in parallel(delayed(task)(item, signal) for item in items):
                 results.append(result)

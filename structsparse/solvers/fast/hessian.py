@@ -134,8 +134,8 @@ class Curvature:
     def _follow(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
         """Take the curvature anew, unless the rounds that a stale Gram matrix has wasted cost less than that.
 
-        Gram matrices at both ends of a stretch are interpolated. Without them each alpha has its own
-        weights, unless the Hessian has more parts than those, when it is taken in the middle.
+        Gram matrices at both ends of a stretch are interpolated. Without them, or with narrow ones,
+        each alpha has its own weights, unless the Hessian has more parts: it is then taken in the middle.
         """
         loss, old = self._loss, self._latest
         is_diagonal = old.coupling is None and self._outputs == 1 and not len(self._columns.shift)
@@ -144,9 +144,9 @@ class Curvature:
         has_gram = by_gram and len(old.gram) > 0 and damping == old.damping and not each
         at_end = has_gram and attempt > 0 and len(pending) > 1
         row = min(len(etas) - 1, int(pending[-1 if at_end else len(pending) // 2]))
-        if each and by_gram and len(old.gram) and damping == old.damping:
-            if np.abs(etas - self._etas[: len(etas)]).mean(axis=1).max() < tuning.SETTLED_CHANGE:
-                return
+        may_keep = each and by_gram and len(old.gram) and damping == old.damping
+        if may_keep and np.abs(etas - self._etas[: len(etas)]).mean(axis=1).max() < tuning.SETTLED_CHANGE:
+            return
         curvatures = loss.curvature(etas) if each else loss.curvature(etas[row])[None]
         curvatures = curvatures + ((damping + 1e-12) * (curvatures @ loss.weights + 1e-20))[:, None]
         row_weights = curvatures * loss.weights

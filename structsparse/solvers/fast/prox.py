@@ -77,9 +77,9 @@ class Prox:
         return residuals[:rows], Check(*figures[:, :rows])
 
     def may_enter(self, at: Iterate, goal: Goal, outside: Floats) -> tuple[Mask, int]:
-        """Which terms outside the working set are not held at zero by groups at zero, and for how many alphas.
+        """Which terms outside the working set the groups at zero cannot hold, over how many alphas.
 
-        Those end before one at which most are not.
+        The alphas end before one at which those terms become far more.
         """
         table, norms, sizes, inside = self.table, self.norms(goal), np.diff(self._start), len(self._start) - 1
         strength, free = np.empty(len(table.weight)), np.zeros(len(self.keys), dtype=bool)

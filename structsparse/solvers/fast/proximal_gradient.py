@@ -169,7 +169,7 @@ class ProximalGradient(Method):
         residuals, check = candidates.residuals(at, goal, scores, targets, self.rounding, self._room)
         targets = targets[: len(residuals)]
         least = np.where((check.worst > targets) | (not certain), ENTERING * targets, np.inf)
-        # Terms that barely enter can still lift a tiny group, and so upset a working set that is optimal alone.
+        # Terms that barely enter can lift a tiny group, and so upset a working set that is optimal alone.
         upset = (check.worst > targets) & (inside.worst[: len(targets)] <= targets)
         least[upset] = np.minimum(least, residuals[:, len(self._store.keys) :].max(axis=1) / 2)[upset]
         return check, self._admit_strongest(candidates, residuals, least)
