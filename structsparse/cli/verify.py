@@ -30,10 +30,8 @@ def run(options: Namespace) -> bool:
         by_output = read_entries(options.coefficients, classes if len(classes) > 2 else outcome.responses)
         # Unless groups are orthonormalised the penalty depends on the reference, so we adopt theirs.
         if levels := _their_levels(by_output[0], terms, Names(terms.column_names, has_products)):
-            X, width = (
-                X.astype({name: pd.CategoricalDtype(own) for name, own in levels.items()}),
-                matrix.shape[1],
-            )
+            X = X.astype({name: pd.CategoricalDtype(own) for name, own in levels.items()})
+            width = matrix.shape[1]
             terms, matrix = _encode(model, X, weights)
             for name, own in levels.items():
                 if terms.levels[name][0] != own[0] or matrix.shape[1] != width:

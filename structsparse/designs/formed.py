@@ -52,10 +52,8 @@ class FormedColumns(Columns):
         for at, (levels, _, _) in tables.items():
             widths[at], is_plain[at] = len(levels.values), False
         start, plain = starts_of(widths), is_plain.repeat(widths)
-        (left, right), (scale, shift, squares) = (
-            np.zeros((2, start[-1]), dtype=np.int64),
-            np.zeros((3, start[-1])),
-        )
+        left, right = np.zeros((2, start[-1]), dtype=np.int64)
+        scale, shift, squares = np.zeros((3, start[-1]))
         first, second = design.factors(keys[is_plain])
         left[plain], right[plain] = (second != MAIN) * (second + lift), first + lift
         scale[plain] = design.column_scales(keys[is_plain])

@@ -105,11 +105,9 @@ def standardise(raw: RawColumns, centred: bool, intercept: bool) -> tuple[Floats
             gather(matrix, raw.rows, columns.ravel(), blocks)
             center[columns.ravel()] = centre(blocks, weights, centred)
             blocks[excluded[places.ravel()]] = 0
-            blocks, means, resolution = (
-                blocks.reshape(len(variables), size, n),
-                center[columns],
-                raw.resolution[columns],
-            )
+            blocks = blocks.reshape(len(variables), size, n)
+            means = center[columns]
+            resolution = raw.resolution[columns]
             if mode == "group" and size <= min(tuning.WIDEST_CHOLESKY, n):
                 transform, inverse = np.zeros((2, len(variables), size, size))
                 if whiten(blocks, weights, resolution * means, room[variables + 1], out, transform, inverse):

@@ -121,11 +121,9 @@ class ProductScreen(Screen):
             tuning.CANDIDATE_GROWTH * shares[0], 2 * tuning.CANDIDATES_PER_VARIABLE / len(self._variables)
         )
         if many.any():
-            residuals, thresholds, sample = (
-                residuals[: many.argmax()],
-                thresholds[: many.argmax()],
-                sample[:, : many.argmax()],
-            )
+            residuals = residuals[: many.argmax()]
+            thresholds = thresholds[: many.argmax()]
+            sample = sample[:, : many.argmax()]
         if memory and (recalled := self._recall(memory, residuals, thresholds, certain)):
             return recalled
         noise = np.sort(sample, axis=0)[-tuning.REMEMBERED_SAMPLES, :, None] / 2
@@ -136,10 +134,8 @@ class ProductScreen(Screen):
         return first[above], second[above], scores[above]
 
     def _scores(self, first: Ints, second: Ints, residuals: Floats) -> Floats:
-        scores, batch = (
-            np.empty((len(first), len(residuals))),
-            int(tuning.WORK_PER_CALL / 4 / residuals.size) + 1,
-        )
+        scores = np.empty((len(first), len(residuals)))
+        batch = int(tuning.WORK_PER_CALL / 4 / residuals.size) + 1
         for at in range(0, len(first), batch):
             part = slice(at, at + batch)
             pair_scores(self._columns, self._start, first[part], second[part], residuals, scores[part])
@@ -189,10 +185,8 @@ class ProductScreen(Screen):
         if (
             not certain and len(watched) <= tuning.WATCHED_VARIABLES
         ):  # their products enter at the lowest scores
-            others, (j, k) = (
-                ~(np.isin(first, watched) & np.isin(second, watched)),
-                np.triu_indices(len(watched), 1),
-            )
+            others = ~(np.isin(first, watched) & np.isin(second, watched))
+            j, k = np.triu_indices(len(watched), 1)
             first, second = np.r_[first[others], watched[j]], np.r_[second[others], watched[k]]
         return self._above(first, second, residuals, thresholds)
 

@@ -168,10 +168,8 @@ def _contrasts(shares: Floats, variable: int) -> tuple[_Entries, _Entries]:
     if shares[-1]:  # its effect is taken from all the others instead
         last, present = len(levels) - 1, np.flatnonzero(shares[:-1])
         axis = np.r_[np.delete(axis, last), np.full(len(present), last)]
-        column, value = (
-            np.r_[np.delete(column, last), present],
-            np.r_[np.delete(value, last), np.full(len(present), -value[last])],
-        )
+        column = np.r_[np.delete(column, last), present]
+        value = np.r_[np.delete(value, last), np.full(len(present), -value[last])]
     return forth, _Entries(np.full(len(axis), variable), axis, column, value)
 
 

@@ -49,10 +49,8 @@ def as_point(prepared: Standardised, coefficients: Coefficients) -> Point:
 
 def _of_one_output(prepared: Standardised, coefficients: Coefficients, split: Floats) -> Point:
     design, (center, _, places, to_standard, _) = prepared.problem.design, prepared.scaling
-    mains, variable = (
-        to_standard @ split,
-        np.arange(-1, design.n_variables).repeat(np.diff(design.start)),
-    )
+    mains = to_standard @ split
+    variable = np.arange(-1, design.n_variables).repeat(np.diff(design.start))
     terms, intercept = np.unique(variable[mains != 0]), coefficients.intercept
     if coefficients.interactions is None:
         coef = mains[design.factors(terms)[0]]

@@ -86,9 +86,7 @@ def end_of_lla(solver: ReferenceSolver, point: Point, alpha: float, lowest: floa
 
 def orphans(problem: Problem, terms: Ints) -> int:
     """How many selected products lack the parents that the penalty declares."""
-    layout, needed = (
-        problem.design.layout(terms),
-        {"strong": 2, "weak": 1}.get(problem.structure.hierarchy, 0),
-    )
+    layout = problem.design.layout(terms)
+    needed = {"strong": 2, "weak": 1}.get(problem.structure.hierarchy, 0)
     _, *parents = layout.take(~layout.is_main)
     return int((np.isin(parents, terms).sum(axis=0) < needed).sum())

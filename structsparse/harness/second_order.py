@@ -28,11 +28,9 @@ def nature(solver: ReferenceSolver, point: Point, alpha: float, examination: Exa
     hessian = _smooth_hessian(problem, point, alpha, examination.eta)
     if weights is None or problem.bounds:
         return _by_contraction(solver, point, alpha, hessian)
-    norms, levels, lengths = (
-        block_norms(point.coef, point.sizes),
-        alpha * weights[point.terms],
-        np.sqrt(hessian.diagonal()),
-    )
+    norms = block_norms(point.coef, point.sizes)
+    levels = alpha * weights[point.terms]
+    lengths = np.sqrt(hessian.diagonal())
     below, slopes, above = (_slopes(problem, norms * (1 + step), levels) for step in (-1e-5, 0, 1e-5))
     hessian = group_hessian(hessian, point.coef, point.sizes, slopes, (above - below) / (2e-5 * norms))
     lengths[lengths == 0] = 1

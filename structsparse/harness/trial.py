@@ -77,10 +77,8 @@ def judge(
         examination = solver.examine(point, alpha, anchor)
     except TooLargeError as error:
         return Verdict(False, "undecided", str(error)), Evidence()
-    kkt, separating = (
-        examination.worst / solver.kkt_unit,
-        solver.separating(point, alpha, anchor, examination.eta),
-    )
+    kkt = examination.worst / solver.kkt_unit
+    separating = solver.separating(point, alpha, anchor, examination.eta)
     evidence = Evidence(
         kkt,
         solver.objective(point, alpha),

@@ -68,12 +68,10 @@ def verify(
             "Of a pipeline, pass pipeline[-1] and pipeline[:-1].transform(X)."
         )
     if path is not None:
-        coef, intercept, interaction_coef, alphas = (
-            path.coefs,
-            path.intercepts,
-            path.interaction_coefs,
-            path.alphas,
-        )
+        coef = path.coefs
+        intercept = path.intercepts
+        interaction_coef = path.interaction_coefs
+        alphas = path.alphas
     if coef is None and not (intercept is None and interaction_coef is None and alphas is None):
         raise ValueError("To verify another program's answer, give its coef too.")
     if coef is not None and model.refit:

@@ -75,10 +75,8 @@ def _unpenalised(whole: Problem, loss: Loss, terms: Ints, rows: Ints) -> tuple[P
     columns = np.vstack([np.ones((int(design.has_intercept), design.n_rows)), columns])
     scales = np.sqrt((columns**2).mean(axis=1))
     scales[scales < 1e-12 * scales.max()] = 1  # a product of two levels that never meet
-    start, free = (
-        starts_of(np.r_[int(design.has_intercept), design.term_widths(terms)]),
-        np.ones(len(terms), bool),
-    )
+    start = starts_of(np.r_[int(design.has_intercept), design.term_widths(terms)])
+    free = np.ones(len(terms), bool)
     chosen = Design(
         columns[:, rows] / scales[:, None], start, np.ones(len(columns)), free, outputs=loss.outputs
     )

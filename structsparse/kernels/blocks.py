@@ -157,23 +157,9 @@ def sweep(
             proposal[at], coef[i], at = coef[i], origin[i], at + 1
     if guessed:
         _try(
-            h,
-            ridge,
-            penalty,
-            blocks,
-            faces,
-            alpha,
-            listed,
-            origin,
-            score,
-            proposal,
-            guessed,
-            target,
-            move,
-            image,
-            norms,
-            coef,
-        )
+            h, ridge, penalty, blocks, faces, alpha, listed, origin, score, proposal, guessed, target, move,
+            image, norms, coef,
+        )  # fmt: skip
     for done in range(1, max_sweeps + 1):
         worst, at, slot, support_changed = 0.0, 0, stored % ANDERSON_MEMORY, False
         clear(steps[slot])
@@ -246,21 +232,7 @@ def sweep(
             for k in range(n):
                 move[k] += share * (images[i, k] - image[k])
         _try(
-            h,
-            ridge,
-            penalty,
-            blocks,
-            faces,
-            alpha,
-            listed,
-            origin,
-            score,
-            proposal,
-            afresh,
-            target,
-            move,
-            image,
-            norms,
-            coef,
-        )
+            h, ridge, penalty, blocks, faces, alpha, listed, origin, score, proposal, afresh, target, move,
+            image, norms, coef,
+        )  # fmt: skip
     return max_sweeps, False

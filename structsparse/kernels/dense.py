@@ -23,12 +23,10 @@ def combine(columns: Floats, start: Ints, blocks: Ints, coef: Floats, out: Float
             count += coef[j] != 0
     for at in range(0, count, 4):
         a, b, c, d = _four(listed, at, count)
-        p, q, r, s = (
-            cast(coef[a]),
-            cast(coef[b] * (b != a)),
-            cast(coef[c] * (c != b)),
-            cast(coef[d] * (d != c)),
-        )
+        p = cast(coef[a])
+        q = cast(coef[b] * (b != a))
+        r = cast(coef[c] * (c != b))
+        s = cast(coef[d] * (d != c))
         for i in range(np.uint64(len(out))):
             out[i] += p * columns[a, i] + q * columns[b, i] + r * columns[c, i] + s * columns[d, i]
 

@@ -45,11 +45,9 @@ def stationarity(
                 worst = distance if distance == distance else np.inf
             if lam > 0:
                 infeasibility = max(infeasibility, (score_norms[g] - rounding) / lam)
-        figures[WORST, row], figures[INFEASIBILITY, row], figures[BLOCKED, row] = (
-            worst,
-            infeasibility,
-            blocked,
-        )
+        figures[WORST, row] = worst
+        figures[INFEASIBILITY, row] = infeasibility
+        figures[BLOCKED, row] = blocked
 
 
 @kernel

@@ -66,12 +66,10 @@ def push(h: Hessian, g: int, step: Floats, image: Singles) -> None:
     if len(h.gram):
         dense.add_block(h.gram_singles, h.start[g], h.start[g + 1] - h.start[g], step, 1, None, image)
         return
-    first, size, n, outputs = (
-        h.column_start[g],
-        h.column_start[g + 1] - h.column_start[g],
-        h.length,
-        h.outputs,
-    )
+    first = h.column_start[g]
+    size = h.column_start[g + 1] - h.column_start[g]
+    n = h.length
+    outputs = h.outputs
     for k in range(outputs):
         add_block(h.columns, first, size, step[k:], outputs, None, image[k * n : (k + 1) * n])
     for k in range(len(h.shares)):
@@ -89,12 +87,10 @@ def pull(h: Hessian, g: int, image: Singles, score: Floats) -> None:
         for i in range(h.start[g + 1] - h.start[g]):
             score[i] -= image[h.start[g] + i]
         return
-    first, size, n, outputs = (
-        h.column_start[g],
-        h.column_start[g + 1] - h.column_start[g],
-        h.length,
-        h.outputs,
-    )
+    first = h.column_start[g]
+    size = h.column_start[g + 1] - h.column_start[g]
+    n = h.length
+    outputs = h.outputs
     for k in range(outputs + len(h.shares)):
         own, part, sign = (k, k, -1.0) if k < outputs else (k - outputs, outputs, 1.0)
         weights, vector = h.weights[own * n : (own + 1) * n], image[part * n : (part + 1) * n]

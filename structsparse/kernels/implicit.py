@@ -81,11 +81,9 @@ def combine(columns: ImplicitColumns, start: Ints, blocks: Ints, coef: Floats, o
         clear(sums[: columns.tabled[term, CELLS]])
         for j in range(columns.tabled[term, SIZE]):
             if coef[first + j] != 0:
-                values, share, moves = (
-                    columns.values[_places(columns, term, j)],
-                    factors.dtype.type(coef[first + j]),
-                    True,
-                )
+                values = columns.values[_places(columns, term, j)]
+                share = factors.dtype.type(coef[first + j])
+                moves = True
                 shift += coef[first + j] * columns.shift[first + j]
                 for cell in range(len(values)):
                     sums[cell] += share * values[cell]
@@ -121,11 +119,9 @@ def project(columns: ImplicitColumns, start: Ints, blocks: Ints, vectors: Floats
         for i in range(n * (len(columns.tabled) > 0)):
             summed += vector[i]
         for term in range(len(columns.tabled)):
-            first, factor, cells = (
-                columns.tabled[term, FIRST],
-                columns.tabled[term, FACTOR],
-                columns.tabled[term, CELLS],
-            )
+            first = columns.tabled[term, FIRST]
+            factor = columns.tabled[term, FACTOR]
+            cells = columns.tabled[term, CELLS]
             clear(sums[: 4 * cells])
             for i in range(n):  # four sums for each cell, so that a common one does not wait for itself
                 sums[np.uint64(4 * columns.cell[term, i] + (i & 3))] += vector[i] * factors[factor, i]
@@ -149,11 +145,9 @@ def form(columns: ImplicitColumns, top: int, multiplier: Floats, out: Floats) ->
             out[c, i] = scale * multiplier[at] * _entry(columns.factors, recipe, at)
     for term in range(len(columns.tabled)):
         for j in range(columns.tabled[term, SIZE]):
-            c, values, factor = (
-                columns.tabled[term, FIRST] + j,
-                columns.values[_places(columns, term, j)],
-                columns.tabled[term, FACTOR],
-            )
+            c = columns.tabled[term, FIRST] + j
+            values = columns.values[_places(columns, term, j)]
+            factor = columns.tabled[term, FACTOR]
             for i in range(out.shape[1]):
                 at = np.uint64(top + i)
                 entry = values[np.uint32(columns.cell[term, at])] * columns.factors[factor, at]

@@ -25,12 +25,10 @@ def _newton_step(
     Groups with a zero diagonal stay fixed.
     """
     groups = len(step)
-    inverse, direction, image, through = (
-        np.zeros(groups),
-        np.zeros(groups),
-        np.zeros(groups),
-        np.zeros(len(coupling)),
-    )
+    inverse = np.zeros(groups)
+    direction = np.zeros(groups)
+    image = np.zeros(groups)
+    through = np.zeros(len(coupling))
     size, first = 0.0, 0.0
     for g in range(groups):
         step[g], own = 0.0, diagonal[g]

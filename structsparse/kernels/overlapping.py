@@ -109,11 +109,9 @@ def _newton_duals(table: NormTable, state: DualState, count: int, tolerance: flo
             t = table.member[slot]
             if radius[groups] > 0 and not state.is_zero[t]:
                 if place[t] == 0:
-                    a[terms], x[terms], step[terms] = (
-                        state.balance[t],
-                        max(0.0, state.balance[t]),
-                        state.step[t],
-                    )
+                    a[terms] = state.balance[t]
+                    x[terms] = max(0.0, state.balance[t])
+                    step[terms] = state.step[t]
                     terms += 1
                     place[t] = terms
                 source[slots], term[slots] = slot, place[t] - 1

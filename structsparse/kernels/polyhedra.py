@@ -56,11 +56,9 @@ def _project(normals: Floats, lower: Floats, upper: Floats, sides: Ints, point: 
 def _feasible_part(faces: Faces, g: int, at: Floats, direction: Floats) -> Floats:
     """The direction's projection on the cone of those that stay feasible from `at`."""
     top, end, size = faces.first[g], faces.first[g + 1], len(at)
-    lower, upper, near = (
-        np.full(end - top, -np.inf),
-        np.full(end - top, np.inf),
-        _TOUCHING * norm(at, 0, size),
-    )
+    lower = np.full(end - top, -np.inf)
+    upper = np.full(end - top, np.inf)
+    near = _TOUCHING * norm(at, 0, size)
     for j in range(top, end):
         value = _value(faces, j, at)
         if value <= faces.lower[j] + near:

@@ -85,39 +85,16 @@ def descend(
         carries_on, patience, done = chained and row < len(alphas) - 1, 1.0, False
         while not done:
             pass_work, newton_cost, _ = costs(h, norms, alpha, dual, coef, np.bool_(steps is not None))
-            allowed, spent = (
-                min(most_passes - passes[row], max(10, int(most_work / pass_work)), PASSES_PER_SCORE),
-                0,
-            )
+            allowed = min(most_passes - passes[row], max(10, int(most_work / pass_work)), PASSES_PER_SCORE)
+            spent = 0
+            worth = patience * newton_cost
             if blocks is not None:
                 spent, done = sweep(
-                    h,
-                    ridge,
-                    norms,
-                    blocks,
-                    faces,
-                    alpha,
-                    coef,
-                    score,
-                    tolerance,
-                    allowed,
-                    patience * newton_cost,
-                    new,
+                    h, ridge, norms, blocks, faces, alpha, coef, score, tolerance, allowed, worth, new
                 )
             if steps is not None:
                 spent, done = fista(
-                    h,
-                    ridge,
-                    original,
-                    norms,
-                    steps,
-                    alpha,
-                    coef,
-                    score,
-                    tolerance,
-                    allowed,
-                    patience * newton_cost,
-                    new,
+                    h, ridge, original, norms, steps, alpha, coef, score, tolerance, allowed, worth, new
                 )
             passes[row] += spent
             most_work -= spent * pass_work

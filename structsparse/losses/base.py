@@ -27,18 +27,16 @@ class Loss(BaseEstimator):
     outputs: int = 1  # classes or responses
 
     couples_outputs: ClassVar[bool] = False  # whether only the differences between a row's outputs count
-    has_level: ClassVar[bool] = (
-        True  # if not, adding a constant to eta changes nothing, and no intercept is fitted
-    )
+    # Without a level, adding a constant to eta changes nothing, and no intercept is fitted.
+    has_level: ClassVar[bool] = True
     has_few_cones: ClassVar[bool] = True  # whether `expression` grows only in proportion to the rows
     is_smooth: ClassVar[bool] = True  # if not, it has only `expression`, and gets the conic solver
     quadratic: ClassVar[bool] = False  # least squares, which a Gram matrix can stand in for
     can_separate: ClassVar[bool] = False  # whether the loss can fall for ever along some direction
     saturation: ClassVar[float] = 0.0  # below this share of the null loss, no smaller alpha is worth trying
     error_name: ClassVar[str] = "mean deviance"  # of twice the loss less its floor
-    least_dispersion: ClassVar[float | None] = (
-        None  # if the criteria divide the deviance by an estimate of it
-    )
+    # Set if the criteria divide the deviance by an estimate of the dispersion.
+    least_dispersion: ClassVar[float | None] = None
 
     def check(self) -> None:
         """Raise ValueError if an option is out of range."""

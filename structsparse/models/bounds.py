@@ -69,10 +69,8 @@ def _pair(pair: Any, subject: str) -> tuple[float, float]:
         and len(pair) == 2
         and all(each is None or isinstance(each, Real) for each in pair)
     ):
-        lower, upper = (
-            -np.inf if pair[0] is None else float(pair[0]),
-            np.inf if pair[1] is None else float(pair[1]),
-        )
+        lower = -np.inf if pair[0] is None else float(pair[0])
+        upper = np.inf if pair[1] is None else float(pair[1])
         if lower <= upper and lower < np.inf and upper > -np.inf:
             return lower, upper
     raise ValueError(

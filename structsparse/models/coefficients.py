@@ -108,10 +108,8 @@ class CoefficientStack(NamedTuple):
         pairs, pair = np.unique(position[first] * len(used) + position[products.col], return_inverse=True)
         (left, right), weights = np.divmod(pairs, len(used) or 1), np.zeros((count, len(pairs)))
         np.add.at(weights, (fit, pair), products.data)
-        etas, step = (
-            np.empty((count, len(matrix))),
-            max(16, tuning.CACHED_ENTRIES // max(len(pairs), len(used), 1)),
-        )
+        etas = np.empty((count, len(matrix)))
+        step = max(16, tuning.CACHED_ENTRIES // max(len(pairs), len(used), 1))
         for top in range(0, len(matrix), step):
             centred = np.subtract(matrix[top : top + step, used].T, self.center[used, None], order="C")
             formed = centred[left]

@@ -104,10 +104,8 @@ class Saturation:
     """The rule that ends a plain path once the deviance is a small share of that of its first crowded fit."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._share = (
-            problem,
-            _SATURATED_WITH_PRODUCTS if problem.design.has_products else _SATURATED,
-        )
+        self._problem = problem
+        self._share = _SATURATED_WITH_PRODUCTS if problem.design.has_products else _SATURATED
         self._first: float | None = None
 
     def __call__(self, fit: Fit) -> End | None:

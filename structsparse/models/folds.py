@@ -106,10 +106,8 @@ class CrossValidation:
                 whole.suspend()
 
         # Past max_terms, alphas may be far dearer than any before.
-        beside, count = (
-            self._threads and not self._waits and shares_memory(self._n_jobs),
-            len(whole.state.fits),
-        )
+        beside = self._threads and not self._waits and shares_memory(self._n_jobs)
+        count = len(whole.state.fits)
         if not beside:
             lead(Signal())
             alphas = alphas[: len(whole.state.fits) - count] if self._waits or not self._threads else alphas

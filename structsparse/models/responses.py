@@ -69,10 +69,8 @@ class Classifier(ClassifierMixin, SparseModel):
         """The share of correct predictions."""
         require_same_order(X=X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X, offset)
-        y, weights = (
-            checked_response(y, len(predicted), False),
-            checked_weights(sample_weight, len(predicted)),
-        )
+        y = checked_response(y, len(predicted), False)
+        weights = checked_weights(sample_weight, len(predicted))
         return accuracy_score(y, predicted, sample_weight=weights)
 
     def _loss(self) -> Loss:

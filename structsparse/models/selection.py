@@ -67,12 +67,10 @@ def fit_path(spec: Spec, search: Search, sample: Sample) -> Path:
 
 def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Path]:
     """Run the path, past the end of a generated grid while the last alpha is the best, and pick one."""
-    rule, state, pending, generated = (
-        str(search.alpha),
-        trace.state,
-        trace.grid(search),
-        isinstance(search.alphas, Integral),
-    )
+    rule = str(search.alpha)
+    state = trace.state
+    pending = trace.grid(search)
+    generated = isinstance(search.alphas, Integral)
     validation = (
         CrossValidation(trace, search, len(pending), cv_groups) if rule in criteria.CROSS_VALIDATED else None
     )

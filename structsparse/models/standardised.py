@@ -81,10 +81,8 @@ class Standardised:
                 [next(own) if present else absent for present in self.classes_present]
                 for own in map(iter, singles)
             ]
-        stack, shape = (
-            self._stacked([point for own in singles for point in own]),
-            (len(points), len(singles[0])),
-        )
+        stack = self._stacked([point for own in singles for point in own])
+        shape = (len(points), len(singles[0]))
         return stack._replace(
             intercepts=stack.intercepts.reshape(shape), coefs=stack.coefs.reshape(*shape, -1)
         )
@@ -100,11 +98,9 @@ class Standardised:
             coefs = (sparse.csr_array((values, left, ends), shape=(count, back.shape[0])) @ back).toarray()
             coefs = self._on_bounds(self.scaling.settled(coefs))
             return CoefficientStack(intercepts - coefs @ center, coefs)
-        fit, main, mains = (
-            np.arange(count).repeat(np.diff(ends)),
-            right == MAIN,
-            np.zeros((back.shape[0], count)),
-        )
+        fit = np.arange(count).repeat(np.diff(ends))
+        main = right == MAIN
+        mains = np.zeros((back.shape[0], count))
         mains[left[main], fit[main]] = (values * design.column_scales(terms))[main]
         # Each standardised column is a mix of original ones: multiply out one factor, then the other.
         fit, left, right, values, width = fit[~main], left[~main], right[~main], values[~main], len(center)
@@ -187,10 +183,8 @@ def standardised(
             raise ValueError(
                 "An interaction model takes no infinite group_weights. Leave the variable out of X."
             )
-        main_weights, squared = (
-            inputs.weights(np.ones(len(ranks))),
-            _squared(spec, structure, design, np.bincount(inputs.term)),
-        )
+        main_weights = inputs.weights(np.ones(len(ranks)))
+        squared = _squared(spec, structure, design, np.bincount(inputs.term))
         pairs = None if spec.pairs is None else candidate_pairs(spec.pairs, terms.labels)
         design = ProductDesign(
             columns,
@@ -202,10 +196,8 @@ def standardised(
             squared,
             outputs=loss.outputs,
         )
-    stated, bounds = (
-        stabilised(spec, loss, design, total_weight),
-        bounds_of(spec.bounds, structure, design, scaling, terms),
-    )
+    stated = stabilised(spec, loss, design, total_weight)
+    bounds = bounds_of(spec.bounds, structure, design, scaling, terms)
     if spec.settings.refit and (bounds or not loss.is_smooth):
         raise ValueError("refit=True cannot go with bounds, constraints, Quantile or a written loss.")
     if bounds and loss.couples_outputs:

@@ -37,9 +37,8 @@ class Partition(NamedTuple):
     variable: Ints
     standardize: str | bool  # "group" mixes a variable's columns, and so suits only some penalties
     excluded: Mask  # whose coefficient is held at zero
-    columns: Ints | None = (
-        None  # their positions in the matrix, if they are not all of them once and in order
-    )
+    # Their positions in the matrix, if they are not all of them once and in order.
+    columns: Ints | None = None
     keeps_constants: bool = False  # whether a coefficient can matter even where its column is constant
 
 

@@ -51,10 +51,8 @@ class Problem(NamedTuple):
 
         A ridge alone never gives zero, so its top is where it leaves about a thousandth of the fit.
         """
-        weights, ridge = (
-            self.structure.separable_weights,
-            self.structure.ridge_levels(self.design.layout(np.arange(len(score_norms)))),
-        )
+        weights = self.structure.separable_weights
+        ridge = self.structure.ridge_levels(self.design.layout(np.arange(len(score_norms))))
         assert weights is not None
         penalised = ~self.design.free
         levels = (

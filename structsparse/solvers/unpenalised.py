@@ -22,10 +22,8 @@ def newton_step(
     """The least-norm Newton step for the loss, plus ridge @ coef^2 / 2 if given."""
     weighted, response = loss.least_squares(eta, columns, _LEAST_CURVATURE)
     if ridge is not None and ridge.any():
-        weighted, response = (
-            np.hstack([weighted, np.diag(np.sqrt(ridge))]),
-            np.r_[response, -np.sqrt(ridge) * coef],
-        )
+        weighted = np.hstack([weighted, np.diag(np.sqrt(ridge))])
+        response = np.r_[response, -np.sqrt(ridge) * coef]
     scale = np.linalg.norm(weighted, axis=1)
     scale[scale == 0] = 1
     weighted /= scale[:, None]

@@ -62,10 +62,8 @@ def load_with_reading(path: str | PathLike) -> tuple[SparseModel, dict[str, Any]
 
 
 def _estimator(content: dict) -> SparseModel:
-    terms, has_products = (
-        restored_terms(content["terms"]),
-        content["fit"]["coefficients"]["center"] is not None,
-    )
+    terms = restored_terms(content["terms"])
+    has_products = content["fit"]["coefficients"]["center"] is not None
     options = {name: restored_option(name, value, has_products) for name, value in content["options"].items()}
     model, columns = _ESTIMATORS[content["estimator"]](**options), terms.encoder.columns
     if model.formula is not None:

@@ -154,10 +154,8 @@ class Checker:
         slopes[levels > 0] = problem.shape.derivative(
             anchor.magnitudes(terms)[levels > 0], levels[levels > 0]
         )
-        residuals, selected = (
-            np.maximum(score_norms - slopes, 0),
-            positions(terms, point.terms) if len(terms) else terms,
-        )
+        residuals = np.maximum(score_norms - slopes, 0)
+        selected = positions(terms, point.terms) if len(terms) else terms
         per_unit = (slopes[selected] / block_norms(point.coef, point.sizes)).repeat(point.sizes)
         fixed, growing = problem.ridge_weights(point.terms)
         per_unit += fixed + alpha * growing

@@ -34,10 +34,8 @@ class GeneralSolver:
         self.problem, self.tol, self.max_iter, self._exact_zeros = problem, tol, max_iter, exact_zeros
         self.program = program = ConicProgram(problem, design.all_terms())
         # The unknowns are coef * lengths, and the intercept less this level, which may dwarf them.
-        self._z, self._level = (
-            cp.Variable(len(program.columns)),
-            design.as_intercept(loss.rough_intercepts()) if design.has_intercept else 0.0,
-        )
+        self._z = cp.Variable(len(program.columns))
+        self._level = design.as_intercept(loss.rough_intercepts()) if design.has_intercept else 0.0
         self._curvature, null = loss.null_curvature(), ORIGIN._replace(intercept=self._level)
         self.null = Solution(null, np.inf, Certificate(True, 0.0, 0.0), self._loss(null), 1)
         self._coef = (

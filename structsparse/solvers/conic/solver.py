@@ -116,10 +116,8 @@ class ConicSolver:
     def _certified(self, point: Point, alpha: float, anchor: Point) -> Solution:
         """The point, with the certificate of the tangent problem."""
         examination, loss = self.examine(point, alpha, anchor), self._loss(point)
-        kkt, separating = (
-            examination.worst / self.kkt_unit,
-            self.separating(point, alpha, anchor, examination.eta),
-        )
+        kkt = examination.worst / self.kkt_unit
+        separating = self.separating(point, alpha, anchor, examination.eta)
         gap = (
             self._gap(point, alpha, examination, loss) if self.problem.convex and np.isfinite(kkt) else np.nan
         )

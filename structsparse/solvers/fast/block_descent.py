@@ -61,10 +61,8 @@ class BlockDescent(Method):
         columns_length = self.columns.length
         self._prepare_curvature()
         self.cross_products, self._norms = self._products, self.stated()
-        self._bound, self._bounded = (
-            np.zeros(self.width),
-            np.zeros(outputs * columns_length, dtype=np.float32),
-        )
+        self._bound = np.zeros(self.width)
+        self._bounded = np.zeros(outputs * columns_length, dtype=np.float32)
 
     @staticmethod
     def accepts(problem: Problem) -> bool:
@@ -216,10 +214,8 @@ class BlockDescent(Method):
 
     def _excess_norms(self, scores: Floats, alpha: float) -> Floats:
         """Of each block's score, less what its l1 levels balance."""
-        excess, norms = (
-            np.maximum(np.abs(scores) - alpha * self.l1, 0) if len(self.l1) else scores,
-            np.empty((1, len(self.sizes))),
-        )
+        excess = np.maximum(np.abs(scores) - alpha * self.l1, 0) if len(self.l1) else scores
+        norms = np.empty((1, len(self.sizes)))
         norms_by_block(excess[None], self.start, norms)
         return norms[0]
 

@@ -182,10 +182,8 @@ class Descent:
                 gains >= -np.maximum(self.rounding, self.targets * np.abs(coefs).max(axis=1, initial=0))
             )
             if not worse[0]:
-                self.at, damping = (
-                    new,
-                    damping / tuning.DAMPING_FACTOR if damping > tuning.LEAST_DAMPING else 0.0,
-                )
+                self.at = new
+                damping = damping / tuning.DAMPING_FACTOR if damping > tuning.LEAST_DAMPING else 0.0
                 self.cut(int(worse.argmax()) or len(worse))
             elif len(worse) > 1:
                 self.cut(1)

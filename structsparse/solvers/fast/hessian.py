@@ -35,9 +35,8 @@ class Curvature:
         self._latest = _Snapshot(
             loss.weights, loss.offset, None, 0.0, _NO_GRAM if gram is None else self._for_each_output(gram)
         )
-        self._near: _Snapshot | None = (
-            None  # that with which the present stretch began, if it is not the latest
-        )
+        # That with which the present stretch began, if it is not the latest.
+        self._near: _Snapshot | None = None
         self._row_weights: Floats | None = None  # of each alpha of the stretch, where each has its own
         self._narrow, self._etas = NarrowGrams(columns), _NO_GRAM
         self._hessian: Hessian | None = None
@@ -232,10 +231,8 @@ class Curvature:
         rows[:outputs, : columns.n], shares = weights, _NO_SINGLES
         if self._loss.couples_outputs:
             shares = np.zeros((outputs, columns.length), dtype=np.float32)
-            shares[:, : columns.n], rows[outputs, : columns.n] = (
-                weights / weights.sum(axis=0),
-                -weights.sum(axis=0),
-            )
+            shares[:, : columns.n] = weights / weights.sum(axis=0)
+            rows[outputs, : columns.n] = -weights.sum(axis=0)
         parts = (
             []
             if (coupling := self._latest.coupling) is None

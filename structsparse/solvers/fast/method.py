@@ -226,11 +226,9 @@ class Method(ABC):
         )
         arguments, budget = self.first_order(at, goal, attempt, budget)
         coefs, passes = np.empty((count, width)), np.zeros(count, dtype=np.int64)
-        coefs[: len(at.coefs)], nodes, before = (
-            at.coefs,
-            np.empty(3 * bool(trail)),
-            np.zeros((2, width * bool(trail))),
-        )
+        coefs[: len(at.coefs)] = at.coefs
+        nodes = np.empty(3 * bool(trail))
+        before = np.zeros((2, width * bool(trail)))
         if trail:
             nodes[:], nodes[-len(trail.alphas) :] = trail.alphas[0], trail.alphas
             for row, coef in zip(before[::-1], trail.coefs[-2::-1]):

@@ -34,10 +34,8 @@ class Prox:
         if problem.bounds and (intervals := problem.bounds.intervals) is not None:
             self._limits = np.full((2, len(keys)), [[-np.inf], [np.inf]])
             self._limits[:, 1:][:, layout.is_main] = intervals[:, layout.first[layout.is_main]]
-        self._state, self._duals = (
-            DualState.on(table, self._limits.size > 0),
-            np.zeros((1, len(table.member))),
-        )
+        self._state = DualState.on(table, self._limits.size > 0)
+        self._duals = np.zeros((1, len(table.member)))
         self._ones = np.ones(len(table.weight)), np.ones(len(keys))
 
     def inherit(self, other: "Prox", positions: Ints, rows: int) -> None:

@@ -86,11 +86,9 @@ class ProximalGradient(Method):
 
     def _follow_store(self) -> None:
         store = self._store
-        self.start, self.members, self.is_complete = (
-            store.start,
-            np.arange(len(store.keys)),
-            store.is_complete,
-        )
+        self.start = store.start
+        self.members = np.arange(len(store.keys))
+        self.is_complete = store.is_complete
         self.ridges, self.original, self._prox = (
             store.ridges,
             store.original,

@@ -45,18 +45,14 @@ class FastSolver:
     ) -> None:
         kind = method_for(problem)
         assert kind is not None
-        self.problem, self.tol, self.max_iter, self.keeps_symmetry = (
-            problem,
-            tol,
-            max_iter,
-            kind.keeps_symmetry,
-        )
+        self.problem = problem
+        self.tol = tol
+        self.max_iter = max_iter
+        self.keeps_symmetry = kind.keeps_symmetry
         self.method = method = kind(problem, n_fits)
-        self.cross_products, self._convex, self._eta_unit = (
-            method.cross_products,
-            problem.convex,
-            problem.unit,
-        )
+        self.cross_products = method.cross_products
+        self._convex = problem.convex
+        self._eta_unit = problem.unit
         self._largest_gap = max(tol, largest_gap)
         self._finite: set[int] = set()  # terms that are known not to separate the data
         whole = method.loss.quadratic and method.is_complete
@@ -198,10 +194,8 @@ class FastSolver:
 
     def _gaps(self, descent: Descent, check: Check) -> Floats:
         at = descent.at
-        ridge, alignment = (
-            ridges(self.method, at.coefs, descent.goal),
-            np.vecdot(at.scores, at.coefs) - check.blocked,
-        )
+        ridge = ridges(self.method, at.coefs, descent.goal)
+        alignment = np.vecdot(at.scores, at.coefs) - check.blocked
         penalty, size = at.objectives - at.losses - ridge, objective_size(at.objectives, self._eta_unit)
         return duality_gap(self.method.loss, at.etas, check.infeasibility, penalty, ridge, alignment, size)
 

@@ -36,10 +36,8 @@ class SparseBlockDescent(BlockDescent):
     def blocks(self) -> tuple[Ints, Floats, Floats]:
         """These columns are not orthogonal, so a block's largest eigenvalue stands for their mean squares."""
         design, root_weights = self.problem.design, np.sqrt(self.loss.weights)
-        start, mean_squares = (
-            np.r_[0, design.start[1:][starts_of(self._runs.sizes)]],
-            design.mean_squares.copy(),
-        )
+        start = np.r_[0, design.start[1:][starts_of(self._runs.sizes)]]
+        mean_squares = design.mean_squares.copy()
         for first, last in pairwise(start.tolist()):
             if last - first > 1:
                 if last - first <= design.n_rows or design.is_sparse:

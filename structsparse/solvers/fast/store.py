@@ -32,12 +32,10 @@ class TermStore:
 
     def __init__(self, problem: Problem) -> None:
         design = problem.design
-        self._problem, self._design, self._structure, self._outputs = (
-            problem,
-            design,
-            problem.structure,
-            design.outputs,
-        )
+        self._problem = problem
+        self._design = design
+        self._structure = problem.structure
+        self._outputs = design.outputs
         self.columns = (
             GrowingColumns(design.columns, design.start, design.mean_squares)
             if design.is_sparse
