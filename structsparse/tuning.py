@@ -87,7 +87,7 @@ TURN_ACCURACY, TURN_STEPS = 1e-2, 50  # at which conjugate gradients end
 PASSES_PER_TURN = 20  # what those are taken to cost
 # Of any first-order pass, of a sweep for each coefficient, and of FISTA for each slot.
 PASS_WORK = (5_000, 400, 600)
-NEWTON_WORK = (50_000, 50, 0.2)  # of any step, and for the square and the cube of its unknowns
+NEWTON_WORK = (150_000, 50, 0.2)  # of any step, and for the square and the cube of its unknowns
 PASSES_PER_NEWTON_STEP = (0.15, 1.5)  # the fewest and the most before one, over its cost
 PASSES_PER_SCORE = 500  # after which the score is renewed, as rounding grows with the distance from it
 WALLS_PER_STEP = (10, 10)  # it meets at most so many, and one more for every so many coefficients
@@ -99,7 +99,7 @@ REMEMBERED_SCORES = 5
 MOST_SUSPECTS = 0.1  # the share of all groups that is worth scoring one by one
 FIRST_GROUPS = 20  # may enter at once; after that the working set at most doubles
 STRONG_RULE_FLOOR = 0.7  # the rule admits no group whose score is below this share of its level
-IDLE_SHARE = 0.7  # nor do the sweeps visit it
+IDLE_SHARE = 0.95  # nor do the sweeps visit one below this
 ANDERSON_MEMORY = 8  # sweeps
 SWEEPS_PER_FULL_SWEEP = 3
 WIDEST_GERSHGORIN = 32  # coefficients of a group

@@ -82,9 +82,12 @@ def _land(
 @routine
 def newton_step(
     h: Hessian, ridge: Floats, original: Ints, norms: Norms, alpha: float, dual: Floats, stiffness: float,
-    coef: Floats, score: Floats, new: Floats,
+    coef: Floats, score: Floats, new: Floats, product: Floats,
 ) -> bool:  # fmt: skip
-    """Write to `new` a point that lowers the model, given its `score` at `coef`, or return False."""
+    """Write to `new` a point that lowers the model, given its `score` at `coef`, or return False.
+
+    `product` receives the Hessian times the way there.
+    """
     start, width, magnitudes = norms.start, len(coef), np.empty(len(norms.start) - 1)
     block_lengths(coef, start, magnitudes)
     m = manifold_at(norms, alpha, magnitudes, dual)
@@ -123,7 +126,7 @@ def newton_step(
             )  # fmt: skip
     for a in range(size):
         steps[4, a], steps[5, a] = 0.4 * steps[3, a], 0.1 * steps[3, a]
-    before, move, product = penalty_value(norms, alpha, coef), np.empty(width), np.empty(width)
+    before, move = penalty_value(norms, alpha, coef), np.empty(width)
     assign(new, coef)
     for trial in (0, 2, 3, 4, 5):
         if trial == 0 and not any_stiff:

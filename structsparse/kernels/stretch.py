@@ -61,7 +61,7 @@ def descend(
     """
     width, chained, dual = coefs.shape[1], len(nodes) > 0, np.zeros(len(norms.table.member))
     coef, score, new = np.empty(width), np.empty(width), np.empty(width)
-    ridge = np.empty(ridges.shape[1])
+    ridge, product = np.empty(ridges.shape[1]), np.empty(width)
     for row in range(len(alphas)):
         alpha, tolerance = alphas[row], tolerances[row]
         if tolerance == 0:
@@ -112,11 +112,13 @@ def descend(
                 h, norms, alpha, dual, coef, np.bool_(steps is not None)
             )
             if newton_cost * pass_work < 4 * expected < np.inf:  # not if the passes let in very many terms
-                helped = newton_step(h, ridge, original, norms, alpha, dual, stiffness, coef, score, new)
+                helped = newton_step(
+                    h, ridge, original, norms, alpha, dual, stiffness, coef, score, new, product
+                )
                 if faces is not None:
                     helped = helped and is_feasible(faces, h.start, h.members, new)
-                if helped:
-                    _go(h, ridge, original, new, coef, score)
+                for i in range(width * helped):
+                    coef[i], score[i] = new[i], score[i] - product[i]
                 assign(new, coef)
                 most_work, patience = most_work - newton_cost * pass_work, patience * (1.3 if helped else 4)
         assign(coefs[row], coef)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import tuning
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, Mask
 from ...errors import TooLargeError
 from .method import Check, Goal, Iterate, Method, Trail, padded
 
@@ -171,11 +171,8 @@ class Descent:
             coefs, passes = method.descend(
                 self.at, self.goal, damping, tolerances * pending, budget, self.rounds
             )
-            new, self.passes, self.rounds = (
-                evaluate(method, coefs, self.goal),
-                self.passes + passes,
-                self.rounds + 1,
-            )
+            new = self._moved(coefs, pending)
+            self.passes, self.rounds = self.passes + passes, self.rounds + 1
             gains = self.at.objectives - new.objectives
             idle += not (gains > self.rounding).any()
             worse = ~(
@@ -190,6 +187,16 @@ class Descent:
             else:
                 damping = tuning.DAMPING_FACTOR * damping or tuning.FIRST_DAMPING
                 idle -= damping < tuning.MOST_DAMPING and gains[0] == gains[0]
+
+    def _moved(self, coefs: Floats, pending: Mask) -> Iterate:
+        """At these coefficients, which are as before but in the `pending` rows."""
+        moved = pending.nonzero()[0]
+        if 2 * len(moved) >= len(pending) or self.at.coefs.shape != coefs.shape:
+            return evaluate(self.method, coefs, self.goal)
+        whole = Iterate(*[part.copy() for part in self.at])
+        for part, new in zip(whole, evaluate(self.method, coefs[moved], self.goal.rows(moved))):
+            part[moved] = new
+        return whole
 
     def _expand(self, inside: Check, certain: bool) -> tuple[Check | None, bool]:
         """None if the stretch had to be cut first."""

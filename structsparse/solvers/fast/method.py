@@ -29,7 +29,7 @@ class Goal(NamedTuple):
     spline: Spline  # LINEAR for a tangent
     tangent: Any = None  # whatever else the method that made this needs to state one
 
-    def rows(self, chosen: slice) -> "Goal":
+    def rows(self, chosen: slice | Ints) -> "Goal":
         return Goal(self.alphas[chosen], self.spline, self.tangent)
 
 
