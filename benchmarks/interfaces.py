@@ -116,7 +116,7 @@ JOBS: dict[str, tuple[str, tuple[int, ...], Callable[[int], Call]]] = {
             ("cox_tall", "n", 20_000),
             ("multinomial", "p", 2000),
             ("responses", "p", 5000),
-            ("sparse", "n", 50_000),
+            ("sparse", "p", 20_000),
         )
     },
     "predict, formula": (

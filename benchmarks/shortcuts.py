@@ -41,8 +41,9 @@ JOBS: dict[str, Callable[[], Callable]] = {
     **{f"SCAD, {name}": partial(group_path, name, "scad") for name in workloads.GROUPED},
     "lasso, wide": partial(group_path, "wide", "lasso"),
     **{name: partial(default_fit, GroupClassifier, name) for name in ("credit_data", "biopsy")},
+    "College": partial(default_fit, GroupRegressor, "College"),
     "CV, tall": partial(group_path, "tall", "scad", method="fit"),
-    **{f"CAP, p{p}": partial(product_path, p, "cap") for p in (2000, 5000)},
+    **{f"CAP, p{p}": partial(product_path, p, "cap") for p in (2000, 5000, 10_000)},
     "HierNet, p500": partial(product_path, 500, "hiernet"),
     "CAP, CV, 500 x 300": lambda: partial(InteractionRegressor().fit, *workloads.interactions(1, 500, 300)),
     **{
@@ -52,7 +53,7 @@ JOBS: dict[str, Callable[[], Callable]] = {
 }
 # What to replace, and the job on which the shortcut matters most.
 SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
-    "stretches of alphas": (tuning, "STRETCH_ENTRIES", 0, "credit_data"),
+    "stretches of alphas": (tuning, "STRETCH_ENTRIES", 0, "College"),
     "remembered scores": (tuning, "MOST_SUSPECTS", -1, "lasso, wide"),
     "looser folds": (CrossValidation, "relax", lambda _: None, "credit_data"),
     "the end at a risen error": (selection, "reason_to_end", lambda *_: None, "College, products"),
@@ -64,7 +65,7 @@ SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
     "compiled Cholesky factors": (tuning, "WIDEST_CHOLESKY", 0, "SCAD, factors"),
     "a look for products at a rough fit": (ProximalGradient, "peeks", False, "CAP, p2000"),
     "shared and remembered screens": (tuning, "DEAR_SCREEN", np.inf, "CAP, p2000"),
-    "a look at the working set's own products": (tuning, "WATCHED_VARIABLES", 0, "CAP, p5000"),
+    "a look at the working set's own products": (tuning, "WATCHED_VARIABLES", 0, "CAP, p10000"),
     "dropping products that groups hold at zero": (tuning, "HELD_CANDIDATES", np.inf, "CAP, p5000"),
     "HierNet's surcharge": (HierNet, "surcharge", lambda _, scores, alpha: 0 * scores, "HierNet, p500"),
     "shorter steps in small groups": (tuning, "STIFF_COLUMNS", np.inf, "CAP, CV, 500 x 300"),
