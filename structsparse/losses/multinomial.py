@@ -64,7 +64,8 @@ class Multinomial(Loss):
 
     def expression(self, eta: cp.Expression) -> cp.Expression:
         n = len(self.y) // self.outputs
-        totals = cp.log_sum_exp(cp.reshape(eta, (n, self.outputs), order="F"), axis=1)
+        # Along axis 1, CVXPY 1.8 cannot take the gradient.
+        totals = cp.log_sum_exp(cp.reshape(eta, (self.outputs, n), order="C"), axis=0)
         return self.weights[:n] @ totals - (self.weights * self.y) @ eta
 
     def rough_intercepts(self) -> Floats:
