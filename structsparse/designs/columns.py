@@ -42,6 +42,10 @@ class Columns(ABC):
         combine_rows(self.exact, start, blocks, np.ascontiguousarray(coefs), out)
         return out
 
+    def written_out(self) -> Floats:
+        """All the columns as an array of shape (width, n)."""
+        return self.combine(np.eye(self.width), np.array([0, self.width]), np.zeros(1, dtype=np.int64))
+
     def project(self, vectors: Floats, start: Ints, blocks: Ints) -> Floats:
         """vectors @ columns.T"""
         out = np.zeros((len(vectors), self.width))

@@ -90,7 +90,7 @@ class Curvature:
         near, far, own = self._near.row if self._near else -1, self._latest.row, self._row_weights
         if by_gram:
             if own is not None and self._narrow.pays:
-                ends, near, far, own = self._narrow.grams(own), 0, len(own) - 1, None
+                ends, near, far = self._narrow.grams(own), 0, len(own) - 1
                 self._latest.gram, gram = ends[self._latest.row], np.empty_like(ends[0])
             else:
                 gram = self._gram(self._latest, start[-1], attempt)
@@ -199,8 +199,7 @@ class Curvature:
             and (not dear or attempt > tuning.STALE_GRAM_ROUNDS)
         ):
             # The coupling is only rough, and a few rows with all the risk can make it very much so.
-            formed = columns.combine(np.eye(width), np.array([0, width]), np.zeros(1, dtype=np.int64))
-            root = self._loss.least_squares(snapshot.eta, formed, 0.0)[0]
+            root = self._loss.least_squares(snapshot.eta, columns.written_out(), 0.0)[0]
             snapshot.gram = root @ root.T
             return snapshot.gram
         single = dear and not self._loss.quadratic and attempt < tuning.ROUNDS_IN_SINGLE_PRECISION

@@ -27,8 +27,7 @@ class NarrowGrams:
         return np.multiply(sums.T, self._scales * size, order="C").take(self._pair, axis=1)
 
     def _multiply_out(self) -> None:
-        width = self._columns.width
-        columns = self._columns.combine(np.eye(width), np.array([0, width]), np.zeros(1, dtype=np.int64))
+        width, columns = self._columns.width, self._columns.written_out()
         sizes, (first, second) = np.abs(columns).max(axis=1) + 1e-300, np.triu_indices(width)
         singles = (columns / sizes[:, None]).astype(np.float32)
         self._products = np.vstack([singles[j] * singles[j:] for j in range(width)])
