@@ -61,7 +61,7 @@ SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
     "a Gram matrix": (tuning, "GRAM_COLUMNS", (0, 0), "SCAD, correlated"),
     "least squares on fewer rows": (tuning, "COMPRESSED_ROWS_PER_COLUMN", np.inf, "CV, tall"),
     "folds condensed from cross products": (tuning, "CONDENSED_ROWS", np.inf, "CV, tall"),
-    "a narrow Gram matrix for each alpha": (tuning, "NARROW_COLUMNS", 0, "biopsy"),
+    "likelihoods followed in the kernel": (tuning, "FOLLOWED_ROUNDS", 0, "biopsy"),
     "compiled Cholesky factors": (tuning, "WIDEST_CHOLESKY", 0, "SCAD, factors"),
     "a look for products at a rough fit": (ProximalGradient, "peeks", False, "CAP, p2000"),
     "shared and remembered screens": (tuning, "DEAR_SCREEN", np.inf, "CAP, p2000"),

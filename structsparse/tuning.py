@@ -9,7 +9,8 @@ shortcut gains is in docs/internals.md.
 WORK_PER_CALL = 1e9  # multiply-adds in a kernel call: a fraction of a second, after which Ctrl-C gets through
 CACHED_ENTRIES = 60_000  # a batch of columns of this size stays in cache
 CACHED_ROWS = 1024  # a stretch of a column that stays in the first cache
-CACHED_FACTORS = 64  # columns that stay in the second cache while all their products are formed
+PADDING = 32  # rows in single precision are whole passes of the vector units
+CACHED_FACTORS = 128  # columns that stay in the second cache while all their products are formed
 TRANSPOSED_ROWS = 64  # copied together when X is stored by rows
 SPARSE_CHUNK = 500_000  # entries of a sparse matrix's blocks that are written out together
 WIDEST_CHOLESKY = 12  # columns of a variable. Wider ones are orthonormalised by LAPACK
@@ -21,6 +22,7 @@ LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
 FIRST_STRETCH, LONGEST_STRETCH = 16, 100
 LARGE_STRETCH = 16  # the least on a large design, whose rounds cost the same for any few alphas
 STRETCH_WITHOUT_GRAM = 6  # for a likelihood, whose sweeps on a far-off model are wasted
+DIVERGING_STRETCH = 8  # where the data may separate, after which every alpha is slow and wasted
 STRETCH_ENTRIES = 400_000  # of a stretch's predictors
 SCREENED_STRETCH = 16  # the longest that needs a screen
 SCREENED_SCORES = 20_000_000  # of its candidates
@@ -36,9 +38,17 @@ FORCING_QUADRATIC = 1e-5  # a round aims at this share of the residual if the qu
 FORCING = (3e-3, 2e-2)  # and at these if not: with the Hessian at its own point, and with an older one
 CHAINED_FORCING = 0.1  # the first round of a stretch, at this share of its model's error
 INNER_MARGIN = 0.3  # but never below this share of the target, unless progress halts
+LEAST_MARGIN = 3e-3
 ROUGH = 3e-3  # times alpha: the residual at which it is worth looking for terms that enter
 PATIENCE = 8  # rounds without progress before giving up
 FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e6  # times the mean curvature
+
+# Likelihoods that the kernel follows
+
+FOLLOWED_ROUNDS = 6  # after which a stretch goes on with damped models
+LEAST_MODEL_ERROR = 0.02
+MOST_MOVES, PASSES_PER_MOVE, RENEWALS_PER_ALPHA = 25, 100, 12
+LIKELIHOOD_WORK = 100  # multiply-adds that a row's derivatives are taken to cost
 
 # Gram matrices
 
@@ -51,13 +61,10 @@ TABLE_WORK = 25  # multiply-adds that a row of a table is taken to cost
 COMPRESSED_ROWS_PER_COLUMN = 2  # from which on least squares is restated on fewer rows
 SINGLE_GRAM_WORK, ROUNDS_IN_SINGLE_PRECISION = 1e7, 8  # a likelihood's is in single precision past the first
 # The relative l1 change in the curvature that wastes a round, and that ends its use.
-STALE_GRAM_CHANGE = (0.1, 0.4)
+STALE_GRAM_CHANGE = (0.1, 0.5)
 # It doubles within these, each time that a fit takes so many rounds.
 COUPLING_RANKS, ROUNDS_PER_RANK = (8, 512), 5
 STALE_COUPLING_CHANGE = 0.03
-NARROW_COLUMNS = 64  # up to so many, each alpha of a stretch has its own
-NARROW_ENTRIES = 600_000  # if the products of all their pairs are within this
-SETTLED_CHANGE = 0.01  # in the predictors, below which those are kept
 STALE_GRAM_ROUNDS = 4  # any further round counts as wasted
 
 
@@ -72,11 +79,13 @@ def gram_pays(width: int, n: int, n_fits: int, quadratic: bool, working: int) ->
     )
 
 
-def round_and_gram_work(fits: int, width: int, n: int) -> tuple[float, float]:
+def round_work(fits: int, width: int, n: int) -> float:
     """In multiply-adds at the speed of BLAS, Python's share included."""
-    return 4e6 + max(fits, 4) * (n * (2 * width + 200) + 10 * width**2), 1e6 + width * (
-        n * (width / 4 + 30) + 100 * width
-    )
+    return 4e6 + max(fits, 4) * (n * (2 * width + 200) + 10 * width**2)
+
+
+def gram_work(width: int, n: int) -> float:
+    return 3e6 + width * (n * (width / 4 + 60) + 100 * width)
 
 
 # Active-set Newton steps. Work is in multiply-adds of single precision
@@ -108,6 +117,7 @@ BOUND_RISE, BOUND_FALL, BOUND_ROUNDS = 1.5, 0.8, 5  # the step sizes are renewed
 # Proximal gradient
 
 FIRST_TERMS, FIRST_MAIN_EFFECTS = 50, 20  # may enter at once; after that the working set at most doubles
+FLOOD = 200, 6  # past so many terms, it may grow by so many times its size
 CONTINUATION_RATIO = 0.7  # alpha falls by this at a time: a longer fall floods the screen with candidates
 CONTINUATION_ACCURACY = 0.02  # of each stage, over its alpha
 CONTINUATION_END = 1e-4  # of alpha_max
@@ -123,12 +133,13 @@ STIFF_FACTORS = (0.4, 1.5)  # on a norm's curvature: the least, and for each col
 STIFF_STEPS = (15, 5)  # between renewals of those step sizes: at first, and more in each round
 HELD_CANDIDATES = 10_000  # past so many, those that groups at zero can hold there are dropped first
 HOLDING_ROUNDS = (4, 60)  # before any group is given up, and in all
+FEW_TERMS = 60  # however wide, as products of factors are then applied by cell
 TABLED_COLUMNS = 12  # from which on a product of a categorical variable is applied cell by cell
 
 
-def all_terms_pay(width: int, n: int, n_fits: int, quadratic: bool) -> bool:
+def all_terms_pay(terms: int, width: int, n: int, n_fits: int) -> bool:
     """Whether screening costs more than having every term in the working set from the start."""
-    return width <= (40 if quadratic else 20) * n_fits**0.5 and width * n <= 1e8
+    return (width <= 40 * n_fits**0.5 or terms <= min(FEW_TERMS, n_fits)) and width * n <= 1e8
 
 
 # The screen of products

@@ -167,7 +167,7 @@ def test_a_failed_fold_stops_the_other_threads(products, monkeypatch):
         second_started.set()
         failed.wait(60)
         advance(run, alphas, rule)
-        seen.append(len(run.state.fits))
+        seen.append(len(run.state.alphas))
         finished.set()
 
     monkeypatch.setattr(Trace, "advance", staged)

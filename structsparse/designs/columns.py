@@ -113,14 +113,17 @@ def weighted_gram(columns: Floats, weights: Floats) -> Floats:
 
 
 def padded_length(n: int) -> int:
-    """Whole passes of the vector units."""
-    return -(-n // 32) * 32
+    return -(-n // tuning.PADDING) * tuning.PADDING
 
 
-def aligned_singles(rows: Floats, length: int | None = None) -> Singles:
-    """In single precision, each row aligned and padded."""
-    count, length = len(rows), length or padded_length(rows.shape[1])
+def aligned_zeros(count: int, length: int) -> Singles:
+    """Rows that begin on a cache line, if their length is padded."""
     buffer = np.zeros(count * length + 16, dtype=np.float32)
-    singles = buffer[-buffer.ctypes.data % 64 // 4 :][: count * length].reshape(count, length)
+    return buffer[-buffer.ctypes.data % 64 // 4 :][: count * length].reshape(count, length)
+
+
+def aligned_singles(rows: Floats) -> Singles:
+    """In single precision, each row aligned and padded."""
+    singles = aligned_zeros(len(rows), padded_length(rows.shape[1]))
     singles[:, : rows.shape[1]] = rows
     return singles

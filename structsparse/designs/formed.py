@@ -7,7 +7,7 @@ from ..arrays import Floats, Ints, starts_of
 from ..kernels.implicit import ImplicitColumns, form
 from ..penalties.layout import MAIN
 from .cells import Levels, crossed, levels_of
-from .columns import Columns
+from .columns import Columns, aligned_singles, padded_length
 from .dense import Design
 from .scaling import centre
 
@@ -17,19 +17,20 @@ class FormedColumns(Columns):
 
     def __init__(self, design: Design, weights: Floats) -> None:
         self._design, self._weights, self.width = design, weights, int(design.has_intercept)
-        self.n = self.length = design.n_rows
+        self.n, self.length = design.n_rows, padded_length(design.n_rows)
         # Factor 0 is a column of ones, the partner of the main effects.
         self._ones = np.ones(self.n)
         factors = design.columns if design.has_intercept else np.vstack([self._ones, design.columns])
-        first, self._single_factors = np.zeros(self.width, dtype=np.int64), factors.astype(np.float32)
-        tables: tuple = np.empty((0, 5), dtype=np.int64), np.empty((0, self.n), dtype=np.int32), np.empty(0)
+        first, self._single_factors = np.zeros(self.width, dtype=np.int64), aligned_singles(factors)
+        tables: tuple = (
+            np.empty((0, 5), dtype=np.int64),
+            np.empty((0, self.n), dtype=np.int32),
+            np.empty(0),
+            np.empty(0),
+        )
         self._set(ImplicitColumns(factors, first, first, first + 1.0, first + 0.0, first, *tables))
+        self.means = np.zeros(self.width)  # what centring took from each column
         self._levels: dict[int, Levels | None] = {}
-
-    @property
-    def means(self) -> Floats:
-        """What centring took from each column."""
-        return self.exact.shift
 
     @property
     def work(self) -> int:
@@ -39,7 +40,9 @@ class FormedColumns(Columns):
     def _set(self, exact: ImplicitColumns) -> None:
         self.exact, self.width = exact, len(exact.left)
         self.singles = self.placeholder = exact._replace(
-            factors=self._single_factors, values=exact.values.astype(np.float32)
+            factors=self._single_factors,
+            values=exact.values.astype(np.float32),
+            scratch=exact.scratch.view(np.float32),
         )
 
     def append(self, keys: Ints) -> tuple[Ints, Floats, dict[int, Floats]]:
@@ -63,20 +66,19 @@ class FormedColumns(Columns):
         tabled, cell, values, offset = [old.tabled], [old.cell], [old.values], len(old.values)
         for at, ((code, table), factor, _) in tables.items():
             shift[start[at] : start[at + 1]], curvatures[at] = self._table_moments(code, table, factor)
+            squares[start[at] : start[at + 1]] = curvatures[at]
             tabled.append(
                 [[self.width + start[at], len(table) * (curvatures[at] > 0), table.shape[1], factor, offset]]
             )
             cell.append(code[None].astype(np.int32))
             values.append(table.ravel())
             offset += table.size
+        self.means, shift = np.concatenate([self.means, shift]), shift * (squares > 0)
         left, right, scale, shift = map(np.concatenate, zip(old[1:5], (left, right, scale, shift)))
         order = np.flatnonzero(scale)
         order = order[(right // tuning.CACHED_FACTORS * len(old.factors) + left)[order].argsort()]
-        self._set(
-            ImplicitColumns(
-                old.factors, left, right, scale, shift, order, *map(np.concatenate, (tabled, cell, values))
-            )
-        )
+        arrays = *map(np.concatenate, (tabled, cell, values)), np.empty(4 * self.n * (offset > 0))
+        self._set(ImplicitColumns(old.factors, left, right, scale, shift, order, *arrays))
         return widths, curvatures, {at: basis for at, (_, _, basis) in tables.items() if basis is not None}
 
     def _moments(self, left: Ints, right: Ints, scale: Floats) -> tuple[Floats, Floats]:

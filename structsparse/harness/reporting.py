@@ -39,7 +39,7 @@ def make_report(
         reason += " A product lacks a parent, as it may when the parent's gradient is zero."
     reference = None
     if evidence.reference is not None:
-        (fit,) = prepared.coefficients([evidence.reference]).split()
+        fit = prepared.coefficients_of(evidence.reference)
         reference = Reference(fit.coef, fit.intercept, fit.interactions)
     return Report(
         passed=verdict.passed,

@@ -12,6 +12,7 @@ from ..arrays import Floats, block_norms
 from ..models.base import SparseModel
 from ..models.criteria import Saturation
 from ..models.paths import Trace
+from ..solvers.path import StopRule
 from ..solvers.problem import Problem
 from ..solvers.records import Solution
 from .finding import Finding
@@ -48,8 +49,8 @@ def marginal_fdr(
     if problem.bounds or problem.structure.constraints:
         raise study.refusal("bounds or constraints", "they change the score at which a term enters")
 
-    is_saturated = Saturation(problem) if isinstance(model.alphas, Integral) else lambda _: None
-    fits = [fit.penalised for fit in trace.advance(_alphas(model, trace), is_saturated)]
+    is_saturated: StopRule = Saturation(problem) if isinstance(model.alphas, Integral) else lambda _: {}
+    fits = [fit for part in trace.advance(_alphas(model, trace), is_saturated) for fit in part.penalised]
     selected = np.array([np.count_nonzero(~problem.design.free[fit.point.terms]) for fit in fits], dtype=int)
     # An overfitted model leaves too little noise, which must not make a smaller alpha look safer.
     expected = np.minimum(np.maximum.accumulate([_by_chance(problem, fit) for fit in fits]), selected)

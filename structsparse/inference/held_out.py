@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..models.base import SparseModel
-from ..models.coefficients import Coefficients, CoefficientStack
+from ..models.coefficients import Coefficients
 from ..models.held_out import deviances
 from ..models.paths import Trace
 from ..models.resampling import Signal
@@ -73,13 +72,12 @@ def _errors(study: Study, fold: tuple[Ints, Ints], signal: Signal) -> tuple[list
             "held_out_error has a fold whose training rows lack a class. Merge the rarest classes."
         )
     prepared, solver = Trace(spec, sample, 1).warm()
-    fits = _as_stack(fitted.model.coefficients), prepared.coefficients([solver.null.point])
-    errors = [deviances(spec.loss, fit, sample, train, test).item() for fit in fits]
+    errors = [
+        deviances(spec.loss, partial(_flat_predictor, fit), sample, train, test).item()
+        for fit in (fitted.model.coefficients, prepared.coefficients_of(solver.null.point))
+    ]
     return errors, fitted.certificate.converged
 
 
-def _as_stack(coefficients: Coefficients) -> CoefficientStack:
-    intercept, coef, products, center = coefficients
-    if products is not None:
-        products = sparse.vstack([own.interactions for own in coefficients.by_output()], format="csr")
-    return CoefficientStack(np.array([intercept]), coef[None], products, center)
+def _flat_predictor(coefficients: Coefficients, matrix: Floats) -> Floats:
+    return coefficients.predictor(matrix).T.reshape(1, -1)

@@ -187,6 +187,6 @@ def _combined(
 def _scale_and_spread(plain: Standardised, key: int) -> tuple[float, float]:
     """For a term of one column: what takes its coefficient to the data's units, and its deviation in them."""
     point = Point(np.array([key]), np.array([1]), np.ones(1), 0.0)
-    unit = plain.coefficients([point])
-    scale = float(unit.coefs.sum() + (0 if unit.interactions is None else unit.interactions.sum()))
+    unit = plain.coefficients_of(point)
+    scale = float(unit.coef.sum() + (0 if unit.interactions is None else unit.interactions.sum()))
     return scale, float(plain.problem.design.take(point.terms).std()) / abs(scale)

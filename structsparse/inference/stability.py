@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Ints
+from ..arrays import Ints, Mask
 from ..models.base import SparseModel
 from ..models.options import check_choice
 from ..models.paths import Trace
@@ -20,7 +20,8 @@ from ..models.standardised import Standardised, standardised
 from ..models.summary import summarise
 from ..models.terms.naming import TermNames
 from ..penalties.layout import Layout
-from ..solvers.path import End, Fit
+from ..solvers.path import End, Fits
+from ..solvers.records import Point
 from .finding import Finding
 from .stability_bound import Bound
 from .study import Study, require_between, require_count
@@ -139,8 +140,8 @@ def _first_terms(plan: _Plan, half: tuple[int, Ints], signal: Signal) -> tuple[s
     taken: list[set[int]] = [set(), set()]
     seen = set(plan.unpenalised)
 
-    def take(fit: Fit) -> End | None:
-        point = fit.penalised.point
+    def take(point: Point) -> bool:
+        """Says whether the quotas are full."""
         keys = (
             point.terms if prepared.membership is None else prepared.named_terms(point.terms).keys
         ).tolist()
@@ -150,18 +151,21 @@ def _first_terms(plan: _Plan, half: tuple[int, Ints], signal: Signal) -> tuple[s
             entering, room = [key for key in new if (key >= n_labels) == is_product], quota - len(own)
             if len(entering) > room > 0:
                 # More than the quota would void the bound. Equal terms are drawn by lot, not by position.
-                selection = summarise(prepared, point, sample, prepared.coefficients([point]).split()[0].coef)
+                selection = summarise(prepared, point, sample, prepared.coefficients_of(point).coef)
                 effects = dict(zip(Layout(n_labels, *selection[:2]).keys.tolist(), selection.effects))
                 np.random.default_rng(seed).shuffle(entering)
                 entering.sort(key=lambda key: -np.float32(effects.get(key, 0)))
             own.update(entering[:room])
-        if signal.abandoned:
-            return End.ABANDONED
-        return End.MAX_TERMS if list(map(len, taken)) == plan.quotas else None
+        return list(map(len, taken)) == plan.quotas
+
+    def rule(fits: Fits) -> dict[End, Mask]:
+        full = np.array([take(fits.penalised.points.point(row)) for row in range(len(fits.penalised))])
+        return {End.MAX_TERMS: full} | signal.ends(fits)
 
     # A solver may fit at once all the alphas that it is given.
-    fits = [fit for part in np.array_split(trace.grid(search), _PARTS) for fit in trace.advance(part, take)]
-    return set.union(*taken), all(fit.penalised.certificate.converged for fit in fits)
+    for part in np.array_split(trace.grid(search), _PARTS):
+        trace.advance(part, rule)
+    return set.union(*taken), all(fits.penalised.converged.all() for fits in trace.state.stretches)
 
 
 def _statement(

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..tuning import WALLS_PER_STEP
-from .jit import helper, routine
+from .jit import allocator, helper
 from .linear import add_scaled, assign, clear, dot, norm
 from .manifold import HELD_TIE, Manifold
 
@@ -58,7 +58,7 @@ def _first_wall(
     return nearest, share
 
 
-@routine
+@allocator
 def walk(
     factor: Floats, score: Floats, m: Manifold, magnitudes: Floats, place: Ints, direction: Floats,
     steps: Floats, touched: Mask,

@@ -16,13 +16,13 @@ from .spline import spline_slope
 
 @routine
 def bound_block(
-    h: Hessian, g: int, mean_squares: Floats, cap: float, image: Singles, column: Floats, bound: Floats
+    h: Hessian, g: int, mean_squares: Floats, image: Singles, column: Floats, bound: Floats
 ) -> None:
-    """Fill in the block's D: Gershgorin's bound, or cap * mean_squares if that is tighter.
+    """Fill in the block's D: Gershgorin's bound, or h.cap * mean_squares if that is tighter.
 
     `image`, which is zero and stays so, and `column` are room to work in.
     """
-    first, size, capped, summed = h.start[g], h.start[g + 1] - h.start[g], 0.0, 0.0
+    first, size, cap, capped, summed = h.start[g], h.start[g + 1] - h.start[g], h.cap[0], 0.0, 0.0
     for a in range(size if len(h.gram) or size <= WIDEST_GERSHGORIN else 0):
         clear(column[:size])
         if len(h.gram):
@@ -43,9 +43,9 @@ def bound_block(
         capped, summed = capped + cap * mean_squares[a], summed + bound[a]
         least, most = min(least, bound[a]), max(most, bound[a])
     for a in range(first, first + size):
-        if not 0 < summed < capped or least == 0:
+        if not 0 < summed < capped:
             bound[a] = cap * mean_squares[a]
-        elif most < 2 * least:  # equal entries give a closed-form step
+        elif most < 2 * least or least == 0:  # equal entries give a closed-form step
             bound[a] = most
 
 
@@ -63,13 +63,14 @@ def shrink_block(
     length = norm(target, 0, size)
     radius = spline_slope(t, lam, knee, concavity)
     if most == least:
+        ease, bent_ease, per_length = 1 / most, 1 / (most - concavity), 1 / length  # none waits for another
         if most > 1.05 * concavity:  # the block's problem is convex, with a margin
-            new = max(0.0, length - lam) / most
+            new = max(0.0, length - lam) * ease
             if new > knee * lam and concavity > 0:
-                new = min((length - lam - concavity * knee * lam) / (most - concavity), length / most)
+                new = min((length - lam - concavity * knee * lam) * bent_ease, length * ease)
         else:
-            new = max(0.0, length - radius) / most
-        factor = new / length if new > 0 else 0.0
+            new = max(0.0, length - radius) * ease
+        factor = new * per_length if new > 0 else 0.0
         for i in range(size):
             target[i] *= factor
         return new

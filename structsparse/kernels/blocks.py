@@ -19,8 +19,9 @@ from .hessian import Hessian, image_size, pull, push
 from .jit import helper, routine
 from .linear import add_scaled, assign, clear, dot, norm
 from .norms import Norms
-from .pace import is_slow
+from .pace import Aim, has_arrived, is_slow
 from .polyhedra import Faces, feasible_share, shrink_within
+from .room import Room
 from .spline import spline_slope, spline_value
 
 _MOST_MAGNIFIED = 1e4  # the factor by which single precision's rounding may grow
@@ -30,35 +31,51 @@ class Blocks(NamedTuple):
     level: Floats  # of each block, for each unit of alpha
     l1: Floats  # of each coefficient likewise, or empty
     mean_squares: Floats  # a diagonal above each block's Gram matrix
-    cap: float  # no row's curvature is above this times its weight
     bound: Floats  # a diagonal above each block's Hessian. A 0 is filled in on first use
     bounded: Singles  # the Hessian's weights for which that holds, or empty if it is for good
 
 
 @helper
-def renew_bounds(h: Hessian, blocks: Blocks) -> None:
+def renew_bounds(h: Hessian, blocks: Blocks) -> bool:
     """Descent survives steps up to twice too long, so the bounds need not follow every change."""
     risen, total, before = 0, 0.0, 0.0
     for i in range(0 if len(h.gram) else len(blocks.bounded)):
         risen += h.weights[i] > BOUND_RISE * blocks.bounded[i]
         total, before = total + h.weights[i], before + blocks.bounded[i]
-    if len(blocks.bounded) and (len(h.gram) or risen or total < BOUND_FALL * before):
+    renewed = len(blocks.bounded) > 0 and (len(h.gram) > 0 or risen > 0 or total < BOUND_FALL * before)
+    if renewed:
         clear(blocks.bound)
         assign(blocks.bounded[: len(h.weights)], h.weights)
+    return renewed
 
 
 @helper
 def _excess(h: Hessian, blocks: Blocks, g: int, alpha: float, score: Floats, share: float) -> float:
     """How far the score of a block at zero is above this share of what holds it there."""
     total = 0.0
-    for i in range(h.start[g], h.start[g + 1]):
+    for i in range(np.uint64(h.start[g]), np.uint64(h.start[g + 1])):
         total += (
             max(0.0, abs(score[i]) - share * alpha * blocks.l1[i]) ** 2 if len(blocks.l1) else score[i] ** 2
         )
     return np.sqrt(total) - share * alpha * blocks.level[g]
 
 
-@helper
+@routine
+def list_active(
+    h: Hessian, blocks: Blocks, alpha: float, coef: Floats, guess: Floats, score: Floats, listed: Ints
+) -> int:
+    """List the blocks that are not zero or may soon leave it, and count them."""
+    count = 0
+    for g in h.members:
+        is_used = False
+        for i in range(np.uint64(h.start[g]), np.uint64(h.start[g + 1])):
+            is_used |= (coef[i] != 0) | (guess[i] != 0)
+        listed[count] = g
+        count += is_used or _excess(h, blocks, g, alpha, score, IDLE_SHARE) > 0
+    return count
+
+
+@routine
 def has_entrant(
     h: Hessian, blocks: Blocks, faces: Faces | None, alpha: float, coef: Floats, score: Floats,
     tolerance: float,
@@ -128,28 +145,24 @@ def _try(
 
 @routine
 def sweep(
-    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, alpha: float,
-    origin: Floats, score: Floats, tolerance: float, max_sweeps: int, newton_cost: float, coef: Floats,
-) -> tuple[int, bool]:  # fmt: skip
-    """Update `coef` until no block moves by more than the tolerance, in units of the score.
+    h: Hessian, ridge: Floats, penalty: Norms, blocks: Blocks, faces: Faces | None, room: Room, alpha: float,
+    origin: Floats, score: Floats, aim: Aim, max_sweeps: int, coef: Floats,
+) -> tuple[int, float, bool]:  # fmt: skip
+    """Update `coef` until no block moves by more than the aim, in units of the score.
 
-    It starts as a guess, which gives way to the `origin` if that is better.
-    Returns the number of sweeps, and whether that was reached. Numba compiles no code for `faces` of None.
+    It starts as a guess, which gives way to the `origin` if that is better. Returns the number of sweeps,
+    the largest move, and whether the aim was reached. Numba compiles no code for `faces` of None.
     """
     start, l1, knee, concavity = h.start, blocks.l1, penalty.knee, penalty.concavity
-    listed, norms, count, width, widest = np.empty(len(h.members), np.int64), np.empty(len(start)), 0, 0, 0
-    for g in h.members:
-        norms[g] = norm(origin, start[g], start[g + 1])
-        if norms[g] > 0 or _excess(h, blocks, g, alpha, score, IDLE_SHARE) > 0:
-            listed[count], count = g, count + 1
-            width, widest = width + start[g + 1] - start[g], max(widest, start[g + 1] - start[g])
-    n, listed = image_size(h), listed[:count]
-    image, move = np.zeros(n, np.float32), np.zeros(n, np.float32)
-    images, spare = np.empty((ANDERSON_MEMORY, n), np.float32), np.zeros(n, np.float32)
-    target, diagonal, proposal = np.zeros(2 * widest), np.zeros(widest), np.zeros(width)
-    points, steps = np.empty((ANDERSON_MEMORY, width)), np.empty((ANDERSON_MEMORY, width))
-    gram, work = np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY)), np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY))
-    mix, stored, full, magnified, first_move = np.zeros(ANDERSON_MEMORY), 0, True, 1.0, 0.0
+    listed, norms, width, n = h.members, room.magnitudes[0], 0, image_size(h)
+    for g in listed:
+        norms[g], width = norm(origin, start[g], start[g + 1]), width + start[g + 1] - start[g]
+    images, image, move, spare = room.images, room.images[-3], room.images[-2], room.images[-1]
+    points, steps, proposal = room.vectors, room.vectors[ANDERSON_MEMORY:], room.vectors[-1][:width]
+    gram, work, mix = room.small, room.small[ANDERSON_MEMORY:], room.small[-1]
+    target, diagonal, stored, full, magnified, first_move = room.block[0], room.block[1], 0, True, 1.0, 0.0
+    clear(image)
+    clear(move)
     at, guessed = 0, False
     for g in listed:
         for i in range(start[g], start[g + 1]):
@@ -162,8 +175,8 @@ def sweep(
         )  # fmt: skip
     for done in range(1, max_sweeps + 1):
         worst, at, slot, support_changed = 0.0, 0, stored % ANDERSON_MEMORY, False
-        clear(steps[slot])
-        clear(points[slot])
+        clear(steps[slot][:width])
+        clear(points[slot][:width])
         for g in listed:
             first, size, t, level = start[g], start[g + 1] - start[g], norms[g], alpha * blocks.level[g]
             at += size
@@ -177,7 +190,7 @@ def sweep(
             if t == 0 and norm(target, 0, size) <= level * (1 + 1e-13):
                 continue
             if blocks.bound[first] == 0:
-                bound_block(h, g, blocks.mean_squares, blocks.cap, spare, diagonal, blocks.bound)
+                bound_block(h, g, blocks.mean_squares, spare, diagonal, blocks.bound)
             most, bounded = 0.0, False
             for i in range(size):
                 diagonal[i] = blocks.bound[first + i] + (ridge[first + i] if len(ridge) else 0.0)
@@ -206,8 +219,8 @@ def sweep(
             worst = max(worst, moved)
         # A sweep measures each block's residual before its step, which then falls by about half.
         worst, first_move = np.sqrt(worst) / 1.5, max(first_move, np.sqrt(worst) / 1.5)
-        if worst <= tolerance or is_slow(done, first_move, worst, tolerance, newton_cost):
-            return done, worst <= tolerance
+        if has_arrived(aim, first_move, worst) or is_slow(aim, done, first_move, worst):
+            return done, first_move, has_arrived(aim, first_move, worst)
         # Groups at zero seldom leave it, so most sweeps skip them.
         full = done % SWEEPS_PER_FULL_SWEEP == 0
         # Extrapolation draws on the sweeps since the support last changed.
@@ -235,4 +248,4 @@ def sweep(
             h, ridge, penalty, blocks, faces, alpha, listed, origin, score, proposal, afresh, target, move,
             image, norms, coef,
         )  # fmt: skip
-    return max_sweeps, False
+    return max_sweeps, first_move, False

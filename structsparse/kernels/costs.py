@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats
 from ..tuning import NEWTON_WORK, PASS_WORK, PASSES_PER_TURN, STIFFNESS, WIDEST_NEWTON_STEP
 from .hessian import Hessian, mean_curvature
-from .jit import helper, routine
+from .jit import allocator, helper, routine
 from .linear import block_lengths
 from .manifold import manifold_at
 from .norms import Norms
@@ -20,12 +20,20 @@ def _newton_work(h: Hessian, size: int) -> float:
     return NEWTON_WORK[0] + size**2 * (NEWTON_WORK[1] + NEWTON_WORK[2] * size + h.length)
 
 
+@allocator
+def _unknowns(
+    norms: Norms, alpha: float, dual: Floats, coef: Floats, magnitudes: Floats, stiffness: float
+) -> int:
+    m = manifold_at(norms, alpha, magnitudes, dual)
+    return len(unknowns_at(norms.start, coef, magnitudes, m, stiffness).first)
+
+
 @routine
 def costs(
     h: Hessian, norms: Norms, alpha: float, dual: Floats, coef: Floats, proximal: bool
 ) -> tuple[float, float, float]:
     """The multiply-adds of a pass, how many passes a Newton step is worth, and that step's `stiffness`."""
-    magnitudes, size, terms = np.empty(len(norms.start) - 1), 0, 0
+    magnitudes, size, terms = norms.scratch[: len(norms.start) - 1], 0, 0
     block_lengths(coef, norms.start, magnitudes)
     for t in range(len(magnitudes)):
         size += (magnitudes[t] > 0) * (norms.start[t + 1] - norms.start[t])
@@ -37,8 +45,8 @@ def costs(
     work += PASS_WORK[2] * (len(norms.table.member) + len(coef)) if proximal else PASS_WORK[1] * size
     direct, turning = _newton_work(h, size), PASSES_PER_TURN * (product + NEWTON_WORK[1] * len(coef))
     if turning + _newton_work(h, terms) < direct:
-        stiffness, m = STIFFNESS * mean_curvature(h), manifold_at(norms, alpha, magnitudes, dual)
-        turning += _newton_work(h, len(unknowns_at(norms.start, coef, magnitudes, m, stiffness).first))
+        stiffness = STIFFNESS * mean_curvature(h)
+        turning += _newton_work(h, _unknowns(norms, alpha, dual, coef, magnitudes, stiffness))
         if turning < direct:
             return work, turning / work, stiffness
     return work, direct / work, np.inf

@@ -4,50 +4,55 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Singles
 from .jit import helper, routine
+from .linear import Four, four, shifted
 
 
 @helper
-def _four(listed: Ints, at: int, count: int) -> tuple[np.uint64, ...]:
-    """Four columns at a time read memory faster. The last entry fills a short batch."""
-    last = count - 1
-    b, c, d = listed[min(at + 1, last)], listed[min(at + 2, last)], listed[min(at + 3, last)]
-    return np.uint64(listed[at]), np.uint64(b), np.uint64(c), np.uint64(d)
+def _add_four(columns: Floats, batch: Four, factors: Four, out: Floats) -> None:
+    """Four columns at a time read memory faster."""
+    (a, b, c, d), (p, q, r, s) = batch, factors
+    for i in range(np.uint64(len(out))):
+        out[i] += p * columns[a, i] + q * columns[b, i] + r * columns[c, i] + s * columns[d, i]
 
 
 @routine
 def combine(columns: Floats, start: Ints, blocks: Ints, coef: Floats, out: Floats) -> None:
-    listed, count, cast = np.empty(len(coef) + 1, np.int64), 0, columns.dtype.type
+    cast, count = columns.dtype.type, 0
+    batch, factors = four(np.uint64(0)), four(cast(0))
     for at in range(len(blocks) - 1, -1, -1):  # `project` comes next, and finds the first columns in cache
-        for j in range(start[blocks[at]], start[blocks[at] + 1]):
-            listed[count] = j
-            count += coef[j] != 0
-    for at in range(0, count, 4):
-        a, b, c, d = _four(listed, at, count)
-        p = cast(coef[a])
-        q = cast(coef[b] * (b != a))
-        r = cast(coef[c] * (c != b))
-        s = cast(coef[d] * (d != c))
-        for i in range(np.uint64(len(out))):
-            out[i] += p * columns[a, i] + q * columns[b, i] + r * columns[c, i] + s * columns[d, i]
+        for j in range(np.uint64(start[blocks[at]]), np.uint64(start[blocks[at] + 1])):
+            if coef[j] != 0:
+                batch, factors, count = shifted(batch, j), shifted(factors, cast(coef[j])), count + 1
+                if count % 4 == 0:
+                    _add_four(columns, batch, factors, out)
+                    factors = four(cast(0))
+    if count % 4:
+        _add_four(columns, batch, factors, out)
+
+
+@helper
+def _dot_four(columns: Floats, batch: Four, vectors: Floats, out: Floats) -> None:
+    a, b, c, d = batch
+    for k in range(len(vectors)):
+        p = q = r = s = vectors.dtype.type(0)
+        for i in range(np.uint64(vectors.shape[1])):
+            p += columns[a, i] * vectors[k, i]
+            q += columns[b, i] * vectors[k, i]
+            r += columns[c, i] * vectors[k, i]
+            s += columns[d, i] * vectors[k, i]
+        out[k, a], out[k, b], out[k, c], out[k, d] = p, q, r, s
 
 
 @routine
 def project(columns: Floats, start: Ints, blocks: Ints, vectors: Floats, out: Floats) -> None:
-    listed, count = np.empty(out.shape[1] + 1, np.int64), 0
+    batch, count = four(np.uint64(0)), 0
     for block in blocks:
-        for j in range(start[block], start[block + 1]):
-            listed[count] = j
-            count += 1
-    for at in range(0, count, 4):
-        a, b, c, d = _four(listed, at, count)
-        for k in range(len(vectors)):
-            p = q = r = s = vectors.dtype.type(0)
-            for i in range(np.uint64(vectors.shape[1])):
-                p += columns[a, i] * vectors[k, i]
-                q += columns[b, i] * vectors[k, i]
-                r += columns[c, i] * vectors[k, i]
-                s += columns[d, i] * vectors[k, i]
-            out[k, a], out[k, b], out[k, c], out[k, d] = p, q, r, s
+        for j in range(np.uint64(start[block]), np.uint64(start[block + 1])):
+            batch, count = shifted(batch, j) if count else four(j), count + 1
+            if count % 4 == 0:
+                _dot_four(columns, batch, vectors, out)
+    if count % 4:
+        _dot_four(columns, batch, vectors, out)
 
 
 @helper

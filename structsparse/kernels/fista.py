@@ -15,7 +15,8 @@ from .jit import helper, routine
 from .linear import block_lengths, clear, norm
 from .norms import Norms, penalty_value
 from .overlapping import DualState, reweight, set_caps, shrink
-from .pace import is_slow
+from .pace import Aim, is_slow, tolerance_of
+from .room import Room
 
 
 class Steps(NamedTuple):
@@ -48,24 +49,26 @@ def _clear_remnants(norms: Norms, state: DualState, magnitudes: Floats, least: f
 
 @routine
 def fista(
-    h: Hessian, ridge: Floats, original: Ints, norms: Norms, steps: Steps, alpha: float, origin: Floats,
-    score: Floats, tolerance: float, max_steps: int, newton_cost: float, coef: Floats,
-) -> tuple[int, bool]:  # fmt: skip
-    """Update `coef` until a step is within the tolerance, in units of the score.
+    h: Hessian, ridge: Floats, original: Ints, norms: Norms, steps: Steps, room: Room, alpha: float,
+    origin: Floats, score: Floats, aim: Aim, max_steps: int, coef: Floats,
+) -> tuple[int, float, bool]:  # fmt: skip
+    """Update `coef` until a step is within the aim, in units of the score.
 
     It starts as a guess, which gives way to the `origin` if that is better. A concave penalty is reweighted
-    at every step. Returns the number of steps, and whether that was reached.
+    at every step. Returns the number of steps, the largest residual, and whether the aim was reached.
     """
     start, state, metric = norms.start, steps.state, steps.metric
-    width, terms = len(coef), len(metric)
-    ahead, ahead_score, current_score = np.empty(width), np.empty(width), np.empty(width)
-    new, move, product = np.empty(width), np.empty(width), np.empty(width)
-    before, after = np.empty(terms), np.empty(terms)
+    width, terms, tolerance = len(coef), len(metric), aim[0]
+    ahead, ahead_score, current_score = room.vectors[0], room.vectors[1], room.vectors[2]
+    new, move, product = room.vectors[3], room.vectors[4], room.vectors[5]
+    before, after = room.magnitudes[0], room.magnitudes[1]
     sweeps = np.int64(PROX_SWEEPS_PER_STEP)  # a literal would have the prox compiled twice
-    change = penalty_value(norms, alpha, coef) - penalty_value(norms, alpha, origin)
+    change, guessed = 0.0, False
     for i in range(width):
         move[i], product[i] = coef[i] - origin[i], 0.0
-    if change != 0:
+        guessed |= move[i] != 0
+    if guessed:
+        change = penalty_value(norms, alpha, coef) - penalty_value(norms, alpha, origin)
         multiply(h, ridge, original, move, np.bool_(False), product)
     for i in range(width):
         change += move[i] * (product[i] / 2 - score[i])
@@ -100,7 +103,9 @@ def fista(
         residual = np.sqrt(residual)
         # Momentum can feed on the errors of the prox, so these shrink whenever progress halts.
         waited = waited + 1 if residual > 0.9 * least else 0
-        first, least = max(first, residual), max(min(least, residual), tolerance)
+        first = max(first, residual)
+        tolerance = tolerance_of(aim, first)
+        least = max(min(least, residual), tolerance)
         if waited % FISTA_PATIENCE == FISTA_PATIENCE - 1:
             allowance = max(0.3 * allowance, 1e-3)
         multiply(h, ridge, original, move, np.bool_(False), product)
@@ -120,11 +125,11 @@ def fista(
             ahead_score[i] = new_score + carry * (new_score - current_score[i])
             coef[i], current_score[i] = new[i], new_score
         done = residual <= tolerance
-        if done or is_slow(iteration, first, least, tolerance, newton_cost):
+        if done or is_slow(aim, iteration, first, least):
             break
         if norms.concavity > 0:
             reweight(norms, state, after, alpha)
     block_lengths(coef, start, after)
     _clear_remnants(norms, state, after, min(3 * tolerance, 1e-4 * alpha), coef)
     steps.lipschitz[0] = lipschitz
-    return iteration, done
+    return iteration, first, done

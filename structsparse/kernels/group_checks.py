@@ -25,11 +25,11 @@ def stationarity(
     score = np.empty(coefs.shape[1])
     for row in range(len(alphas)):
         coef, alpha, worst, infeasibility, blocked = coefs[row], alphas[row], 0.0, 0.0, 0.0
+        assign(score, scores[row])
         for g in working_set:
             first, last, lam = start[g], start[g + 1], alpha * level[g]
             t = norm(coef, first, last)
             per_unit = spline_slope(t, lam, knee, concavity) / t if t > 0 else 0.0
-            assign(score[first:last], scores[row][first:])
             for i in range(first, last if len(l1) else 0):
                 held = alpha * l1[i]
                 score[i] -= (
@@ -38,13 +38,13 @@ def stationarity(
             if faces is not None:
                 blocked += remove_blocked(faces, g, coef[first:last], per_unit, score[first:last])
             score_norms[g], distance = norm(score, first, last), 0.0
-            for i in range(first, last):
+            for i in range(np.uint64(first), np.uint64(last if t != 0 else first)):
                 distance += (score[i] - per_unit * coef[i]) ** 2
-            distance = np.sqrt(distance) - lam * (t == 0)
+            distance = np.sqrt(distance) if t != 0 else score_norms[g] - lam
             if not distance <= worst:
                 worst = distance if distance == distance else np.inf
-            if lam > 0:
-                infeasibility = max(infeasibility, (score_norms[g] - rounding) / lam)
+            if lam > 0 and score_norms[g] - rounding > infeasibility * lam:
+                infeasibility = (score_norms[g] - rounding) / lam
         figures[WORST, row] = worst
         figures[INFEASIBILITY, row] = infeasibility
         figures[BLOCKED, row] = blocked

@@ -9,11 +9,18 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Singles
 from . import dense
-from .jit import helper, routine
+from .jit import allocator, helper, inlined, routine
 from .lapack import lower_gram
 from .linear import add_scaled, assign, clear
 from .storage import add_block, add_block_dots, combine, project
 from .unknowns import Unknowns, along
+
+
+class Scratch(NamedTuple):
+    coefs: Floats
+    by_output: Floats  # (outputs, columns)
+    rows: Singles  # (outputs, length)
+    image: Singles
 
 
 class Hessian(NamedTuple):
@@ -32,23 +39,24 @@ class Hessian(NamedTuple):
     low_rank: Singles  # (coefficients, rank)
     start: Ints  # of the blocks
     column_start: Ints  # the same in columns
-    members: Ints  # the blocks of the working set
-    # What differs between the alphas of a stretch, if anything:
-    ends: Floats  # (any, width, width): Gram matrices, evenly spaced from its alpha number `near` to `far`
+    cap: Floats  # one entry: no row's curvature is above this times its weight
+    ends: Floats  # (2 or 0, width, width): the Gram matrices at a stretch's alphas number `near` and `far`
     near: int
     far: int
-    row_weights: Singles  # (alphas, length)
+    scratch: Scratch
+    members: Ints  # the blocks of the working set
+
+
+@inlined
+def on_blocks(h: Hessian, members: Ints) -> Hessian:
+    return Hessian(*h[:-1], members)
 
 
 @helper
 def select(h: Hessian, row: int) -> None:
-    """Set the weights, or the Gram matrix, to those of one alpha."""
-    if len(h.row_weights):
-        assign(h.weights, h.row_weights[row])
+    """Set the Gram matrix to that of one alpha."""
     if len(h.ends):
-        position = min(1.0, max(0.0, (row - h.near) / (h.far - h.near))) * (len(h.ends) - 1)
-        before = min(int(position), len(h.ends) - 2)
-        near, far, share = h.ends[before], h.ends[before + 1], position - before
+        near, far, share = h.ends[0], h.ends[1], min(1.0, max(0.0, (row - h.near) / (h.far - h.near)))
         for a in range(len(h.gram)):
             for b in range(len(h.gram)):
                 h.gram[a, b] = near[a, b] + share * (far[a, b] - near[a, b])
@@ -103,43 +111,53 @@ def pull(h: Hessian, g: int, image: Singles, score: Floats) -> None:
 
 
 @routine
-def multiply(h: Hessian, ridge: Floats, original: Ints, move: Floats, exact: bool, out: Floats) -> None:
-    """out = (H + ridge) @ move on the working set, in single precision unless `exact` with a Gram matrix.
-
-    If `ridge` is not empty, it acts on the sum of the latent copies that share an `original` coefficient.
-    """
-    clear(out)
+def loss_product(h: Hessian, move: Floats, exact: bool, out: Floats) -> None:
+    """out = H @ move on the working set, in single precision unless `exact` with a Gram matrix."""
     if len(h.gram) and exact:
+        clear(out)
         dense.combine(h.gram, h.start, h.members, move, out)
+        return
+    unit, scaled, image = 1e-300, h.scratch.coefs, h.scratch.image
+    for i in range(len(move)):  # keeps small steps in the range of single precision
+        unit += abs(move[i])
+    for i in range(len(move)):
+        scaled[i] = move[i] / unit
+    if len(h.gram):
+        clear(image)
+        dense.combine(h.gram_singles, h.start, h.members, scaled, image)
+        assign(out, image)
     else:
-        unit, scaled = 1e-300, np.empty(len(move))
-        for i in range(len(move)):  # keeps small steps in the range of single precision
-            unit += abs(move[i])
-        for i in range(len(move)):
-            scaled[i] = move[i] / unit
-        if len(h.gram):
-            image = np.zeros(image_size(h), np.float32)
-            dense.combine(h.gram_singles, h.start, h.members, scaled, image)
-            for i in range(len(out)):
-                out[i] = image[i]
-        else:
-            _through_columns(h, scaled, out)
-        for i in range(len(out)):
-            out[i] *= unit
-    summed = np.zeros(len(ridge))
+        _through_columns(h, scaled, out)
+    for i in range(len(out)):
+        out[i] *= unit
+
+
+@helper
+def add_ridge(h: Hessian, ridge: Floats, original: Ints, move: Floats, sign: float, out: Floats) -> None:
+    """A `ridge`, unless empty, acts on the sum of the latent copies that share an `original` coefficient."""
+    summed = h.scratch.coefs[: len(ridge)]
+    clear(summed)
     for i in range(len(ridge)):
         summed[original[i]] += move[i]
     for i in range(len(ridge)):
-        out[i] += ridge[i] * summed[original[i]]
+        out[i] += sign * ridge[i] * summed[original[i]]
+
+
+@inlined
+def multiply(h: Hessian, ridge: Floats, original: Ints, move: Floats, exact: bool, out: Floats) -> None:
+    """As `loss_product`, with the ridge."""
+    loss_product(h, move, exact, out)
+    add_ridge(h, ridge, original, move, 1.0, out)
 
 
 @routine
 def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
-    n, outputs, width, rank = h.length, h.outputs, len(move) // h.outputs, h.low_rank.shape[1]
-    images, mean = np.zeros((outputs, n), np.float32), np.zeros(n, np.float32)
-    by_output = np.zeros((outputs, width))
+    n, outputs, rank = h.length, h.outputs, h.low_rank.shape[1]
+    images, mean, by_output = h.scratch.rows, h.scratch.image[:n], h.scratch.by_output
+    clear(mean)
     for k in range(outputs):
         assign(by_output[k], move[k::outputs])
+        clear(images[k])
         combine(h.columns, h.column_start, h.members, by_output[k], images[k])
     for k in range(len(h.shares)):
         for i in range(n):
@@ -148,19 +166,20 @@ def _through_columns(h: Hessian, move: Floats, out: Floats) -> None:
         weights = h.weights[k * n :]
         for i in range(n):
             images[k, i] = weights[i] * (images[k, i] - mean[i])
-    clear(by_output.reshape(-1))
+        clear(by_output[k])
     project(h.columns, h.column_start, h.members, images, by_output)
     for k in range(outputs):
         assign(out[k::outputs], by_output[k])
     if rank:
-        few = np.zeros(rank, np.float32)
+        few = h.scratch.image[:rank]
+        clear(few)
         dense.combine(h.low_rank, h.start, h.members, move, few)
         for g in h.members:
             first, size = h.start[g], h.start[g + 1] - h.start[g]
             dense.add_block_dots(h.low_rank, first, size, h.weights[-rank:], few, 1.0, out[first:], 1)
 
 
-@routine
+@allocator
 def restrict(h: Hessian, ridge: Floats, original: Ints, u: Unknowns, out: Floats) -> None:
     """The lower triangle of H + ridge in these unknowns. Without a Gram matrix, for one output only."""
     size, width, rank = len(out), len(u.share), h.low_rank.shape[1]

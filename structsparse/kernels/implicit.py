@@ -1,7 +1,7 @@
 """The operations of `storage` on products that are formed on the fly, from `factors` of shape (width, n).
 
-The factors stay in cache where their stored products would not. Four columns go at a time, and share the
-loads of the vector. These operations always cover all the columns.
+The factors stay in cache where their stored products would not. Up to four columns with the same left factor
+go at a time, and share its loads. These operations always cover all the columns.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..tuning import CACHED_ROWS
 from .jit import helper, kernel, routine
-from .linear import clear
+from .linear import Four, clear, four, shifted
 
 FIRST, SIZE, CELLS, FACTOR, OFFSET = range(5)
 
@@ -33,16 +33,7 @@ class ImplicitColumns(NamedTuple):
     tabled: Ints  # (terms, 5): the FIRST column, SIZE, number of CELLS, FACTOR, and OFFSET into `values`
     cell: Ints  # (terms, n)
     values: Floats
-
-
-@helper
-def _recipe(columns: ImplicitColumns, c: int) -> tuple[int, int, np.floating]:
-    return columns.left[c], columns.right[c], columns.factors.dtype.type(columns.shift[c] / columns.scale[c])
-
-
-@helper
-def _entry(factors: Floats, recipe: tuple[int, int, np.floating], i: int) -> np.floating:
-    return factors[recipe[0], i] * factors[recipe[1], i] - recipe[2]
+    scratch: Floats  # four entries for each row, if any term is tabled
 
 
 @helper
@@ -57,67 +48,86 @@ def _places(columns: ImplicitColumns, term: int, j: int) -> slice:
     return slice(first, first + columns.tabled[term, CELLS])
 
 
+@helper
+def _rights(columns: ImplicitColumns, batch: Four) -> Four:
+    right, (a, b, c, d) = columns.right, batch
+    return np.uint64(right[a]), np.uint64(right[b]), np.uint64(right[c]), np.uint64(right[d])
+
+
+@helper
+def _add_four(columns: ImplicitColumns, batch: Four, shares: Four, top: int, out: Floats) -> None:
+    factors, left, (a, b, c, d) = columns.factors, np.uint64(columns.left[batch[0]]), _rights(columns, batch)
+    (p, q, r, s), (first, last) = shares, _stretch(top, factors.shape[1])
+    for i in range(first, last):
+        out[i] += factors[left, i] * (
+            p * factors[a, i] + q * factors[b, i] + r * factors[c, i] + s * factors[d, i]
+        )
+
+
+@helper
+def _dot_four(columns: ImplicitColumns, batch: Four, top: int, vector: Floats) -> Four:
+    factors, left, (a, b, c, d) = columns.factors, np.uint64(columns.left[batch[0]]), _rights(columns, batch)
+    (p, q, r, s), (first, last) = four(factors.dtype.type(0)), _stretch(top, factors.shape[1])
+    for i in range(first, last):
+        entry = vector[i] * factors[left, i]
+        p, q = p + entry * factors[a, i], q + entry * factors[b, i]
+        r, s = r + entry * factors[c, i], s + entry * factors[d, i]
+    return p, q, r, s
+
+
 @routine
 def combine(columns: ImplicitColumns, start: Ints, blocks: Ints, coef: Floats, out: Floats) -> None:
-    factors, count, n = columns.factors, 0, columns.factors.shape[1]
-    used, w = np.zeros(len(coef) + 3, np.int64), np.zeros(len(coef) + 3, factors.dtype)
-    for c in columns.order:
-        if coef[c] != 0:
-            used[count], w[count] = c, coef[c] * columns.scale[c]
-            count += 1
+    factors, n, sums = columns.factors, columns.cell.shape[1], columns.scratch
+    cast = factors.dtype.type
     for top in range(0, n, CACHED_ROWS):
-        first, last = _stretch(top, n)
-        for k in range(0, count, 4):
-            r0, r1 = _recipe(columns, used[k]), _recipe(columns, used[k + 1])
-            r2, r3 = _recipe(columns, used[k + 2]), _recipe(columns, used[k + 3])
-            w0, w1, w2, w3 = w[k], w[k + 1], w[k + 2], w[k + 3]
-            for i in range(first, last):
-                out[i] += w0 * _entry(factors, r0, i) + w1 * _entry(factors, r1, i) + (
-                    w2 * _entry(factors, r2, i) + w3 * _entry(factors, r3, i)
-                )  # fmt: skip
-    sums = np.zeros(n * (len(columns.tabled) > 0), factors.dtype)
+        batch, shares, count = four(np.int64(0)), four(cast(0)), 0
+        for c in columns.order:
+            if coef[c] != 0:
+                if count == 4 or (count and columns.left[c] != columns.left[batch[0]]):
+                    _add_four(columns, batch, shares, top, out)
+                    shares, count = four(cast(0)), 0
+                batch, count = shifted(batch, c) if count else four(c), count + 1
+                shares = shifted(shares, cast(coef[c] * columns.scale[c]))
+        if count:
+            _add_four(columns, batch, shares, top, out)
+    level = 0.0
+    for c in range(len(coef)):
+        level += coef[c] * columns.shift[c]
+    for i in range(n):
+        out[i] -= cast(level)
     for term in range(len(columns.tabled)):
-        first, factor, shift, moves = columns.tabled[term, FIRST], columns.tabled[term, FACTOR], 0.0, False
+        first, factor, moves = columns.tabled[term, FIRST], columns.tabled[term, FACTOR], False
         clear(sums[: columns.tabled[term, CELLS]])
         for j in range(columns.tabled[term, SIZE]):
             if coef[first + j] != 0:
                 values = columns.values[_places(columns, term, j)]
                 share = factors.dtype.type(coef[first + j])
                 moves = True
-                shift += coef[first + j] * columns.shift[first + j]
                 for cell in range(len(values)):
                     sums[cell] += share * values[cell]
-        level = factors.dtype.type(shift)
         for i in range(n * moves):
-            out[i] += sums[np.uint32(columns.cell[term, i])] * factors[factor, i] - level
+            out[i] += sums[np.uint32(columns.cell[term, i])] * factors[factor, i]
 
 
 @routine
 def project(columns: ImplicitColumns, start: Ints, blocks: Ints, vectors: Floats, out: Floats) -> None:
-    factors, order, end, n = columns.factors, columns.order, len(columns.order) - 1, columns.factors.shape[1]
-    totals, sums = np.zeros(len(order) + 3), np.zeros(4 * n * (len(columns.tabled) > 0), factors.dtype)
+    factors, order, n, sums = columns.factors, columns.order, columns.cell.shape[1], columns.scratch
     for row in range(len(vectors)):
         vector, summed = vectors[row], 0.0
-        clear(totals)
-        for top in range(0, n, CACHED_ROWS):
-            first, last = _stretch(top, n)
-            for k in range(0, len(order), 4):
-                r0, r1 = _recipe(columns, order[k]), _recipe(columns, order[min(k + 1, end)])
-                r2, r3 = _recipe(columns, order[min(k + 2, end)]), _recipe(columns, order[min(k + 3, end)])
-                t0 = t1 = t2 = t3 = factors.dtype.type(0)
-                for i in range(first, last):
-                    t0 += vector[i] * _entry(factors, r0, i)
-                    t1 += vector[i] * _entry(factors, r1, i)
-                    t2 += vector[i] * _entry(factors, r2, i)
-                    t3 += vector[i] * _entry(factors, r3, i)
-                totals[k] += t0
-                totals[k + 1] += t1
-                totals[k + 2] += t2
-                totals[k + 3] += t3
-        for k in range(len(order)):
-            out[row, order[k]] = columns.scale[order[k]] * totals[k]
-        for i in range(n * (len(columns.tabled) > 0)):
+        for i in range(n):
             summed += vector[i]
+        for c in range(out.shape[1]):
+            out[row, c] = -summed * columns.shift[c]
+        for top in range(0, n, CACHED_ROWS):
+            at = 0
+            while at < len(order):
+                batch, end = four(order[at]), at + 1
+                while end < min(at + 4, len(order)) and columns.left[order[end]] == columns.left[order[at]]:
+                    batch, end = shifted(batch, order[end]), end + 1
+                dots = _dot_four(columns, batch, top, vector)
+                for k in range(at, end):
+                    out[row, order[k]] += columns.scale[order[k]] * dots[4 - end + k]
+                at = end
         for term in range(len(columns.tabled)):
             first = columns.tabled[term, FIRST]
             factor = columns.tabled[term, FACTOR]
@@ -131,18 +141,20 @@ def project(columns: ImplicitColumns, start: Ints, blocks: Ints, vectors: Floats
                 values, total = columns.values[_places(columns, term, j)], factors.dtype.type(0)
                 for cell in range(len(values)):
                     total += sums[cell] * values[cell]
-                out[row, first + j] = total - summed * columns.shift[first + j]
+                out[row, first + j] += total
 
 
 @kernel
 def form(columns: ImplicitColumns, top: int, multiplier: Floats, out: Floats) -> None:
     """Write out the columns times the multiplier, from row `top` on."""
+    cast = columns.factors.dtype.type
     clear(out.reshape(-1))
     for c in columns.order:
-        recipe, scale = _recipe(columns, c), columns.scale[c]
+        left, right = columns.factors[columns.left[c]], columns.factors[columns.right[c]]
+        scale, shift = cast(columns.scale[c]), cast(columns.shift[c])
         for i in range(out.shape[1]):
             at = np.uint64(top + i)
-            out[c, i] = scale * multiplier[at] * _entry(columns.factors, recipe, at)
+            out[c, i] = multiplier[at] * (scale * left[at] * right[at] - shift)
     for term in range(len(columns.tabled)):
         for j in range(columns.tabled[term, SIZE]):
             c = columns.tabled[term, FIRST] + j

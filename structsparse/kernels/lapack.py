@@ -6,7 +6,7 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from ..arrays import Floats
-from .jit import routine
+from .jit import allocator
 
 
 def _external(library: str, name: str, arguments: int) -> types.ExternalFunction:
@@ -18,7 +18,7 @@ _dpotrf, _dsyrk = _external("lapack", "dpotrf", 5), _external("blas", "dsyrk", 1
 _UPPER, _TRANSPOSED = ord("U"), ord("T")  # Fortran sees our arrays transposed
 
 
-@routine
+@allocator
 def cholesky(matrix: Floats) -> bool:
     """Replace the lower triangle by its factor, unless it is not positive definite."""
     letter, numbers = np.empty(1, np.uint8), np.empty(2, np.int32)
@@ -27,7 +27,7 @@ def cholesky(matrix: Floats) -> bool:
     return numbers[1] == 0
 
 
-@routine
+@allocator
 def lower_gram(rows: Floats, out: Floats) -> None:
     """The lower triangle of rows @ rows.T."""
     letters, sizes, factors = np.empty(2, np.uint8), np.empty(2, np.int32), np.empty(2)

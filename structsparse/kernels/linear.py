@@ -1,9 +1,23 @@
 """Arithmetic on vectors and on their blocks."""
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Floats, Ints
 from .jit import helper, kernel
+
+Four = tuple[Any, Any, Any, Any]
+
+
+@helper
+def four(value: Any) -> Four:
+    return value, value, value, value
+
+
+@helper
+def shifted(batch: Four, latest: Any) -> Four:
+    return batch[1], batch[2], batch[3], latest
 
 
 @helper
@@ -36,8 +50,10 @@ def clear(out: Floats) -> None:
 
 @helper
 def norm(values: Floats, first: int, last: int) -> float:
+    if last - first == 1:
+        return abs(values[np.uint64(first)])
     total = 0.0
-    for i in range(first, last):
+    for i in range(np.uint64(first), np.uint64(last)):
         total += values[i] * values[i]
     return np.sqrt(total)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..penalties.table import MAIN_OR_SUM, NormTable
-from .jit import helper, routine
+from .jit import allocator, helper
 from .norms import Norms, group_norm
 from .projections import power
 from .spline import spline_bend, spline_slope
@@ -93,7 +93,7 @@ def _main_or_sum(
         _close(m, HELD_TIE if held else TIE)
 
 
-@routine
+@allocator
 def manifold_at(norms: Norms, alpha: float, magnitudes: Floats, dual: Floats) -> Manifold:
     """`dual` is that of the prox that gave the point. Only a norm that is a maximum needs it."""
     table, q, knee, concavity = norms.table, norms.table.q, norms.knee, norms.concavity

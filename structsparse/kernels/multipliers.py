@@ -9,14 +9,14 @@ slot, as in `overlapping`.
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .jit import routine
+from .jit import allocator
 from .projections import power, power_root
 
 _MAX_STEPS = 60
 _MAX_CG_STEPS = 60
 
 
-@routine
+@allocator
 def _newton_step(
     start: Ints, term: Ints, flow: Floats, coupling: Floats, diagonal: Floats, residual: Floats, step: Floats
 ) -> None:
@@ -66,7 +66,7 @@ def _newton_step(
             direction[g] = inverse[g] * residual[g] + size / before * direction[g]
 
 
-@routine
+@allocator
 def solve_norms(
     start: Ints, term: Ints, weight: Floats, radius: Floats, q: float, a: Floats, step: Floats, x: Floats,
     tolerance: float, flow: Floats,

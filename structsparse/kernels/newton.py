@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints, Mask
 from ..penalties.table import NormTable
 from .active_set import walk
 from .hessian import Hessian, multiply, restrict
-from .jit import helper, routine
+from .jit import allocator, helper
 from .lapack import cholesky
 from .linear import assign, block_lengths, clear, norm
 from .manifold import VANISHING, Manifold, manifold_at
@@ -21,9 +21,11 @@ from .unknowns import Unknowns, along, unknowns_at
 # magnify the score's rounding much. That is larger without a Gram matrix.
 _DAMPING = (1e-12, 1e-12, 1e-7, 1e-4)
 _LEAST_WITHOUT_GRAM = 1e-8
+# The steps, from the boldest down. A walk fills two: its end, and its first stop.
+_TURNED, _TURNED_STOP, _PLAIN, _STOP, _SHORT, _SHORTER = range(6)
 
 
-@routine
+@allocator
 def _add_penalty(
     table: NormTable,
     m: Manifold,
@@ -59,9 +61,9 @@ def _add_penalty(
 @helper
 def _land(
     m: Manifold, start: Ints, coef: Floats, magnitudes: Floats, u: Unknowns, touched: Mask, step: Floats,
-    turns: Floats, turned: float, new: Floats,
+    turns: Floats, turned: bool, new: Floats,
 ) -> None:  # fmt: skip
-    """The coefficients after the step and this share of the turns, exactly on the walls that it touches."""
+    """The coefficients after the step and, if `turned`, the turns, exactly on the walls that it touches."""
     for t in range(len(magnitudes)):
         size = magnitudes[t]
         for a in range(u.place[t], u.place[t + 1]):
@@ -79,7 +81,13 @@ def _land(
                 clear(new[start[t] : start[t + 1]])
 
 
-@routine
+@helper
+def _pulls(u: Unknowns, downhill: Floats, out: Floats) -> None:
+    for a in range(len(out)):
+        out[a] = along(u, a, downhill)
+
+
+@allocator
 def newton_step(
     h: Hessian, ridge: Floats, original: Ints, norms: Norms, alpha: float, dual: Floats, stiffness: float,
     coef: Floats, score: Floats, new: Floats, product: Floats,
@@ -113,25 +121,24 @@ def newton_step(
             break
         if attempt == 3:
             return False
-    # Rows 0 and 1 are the walk after the turns, 2 and 3 that before them, and the others stop shorter still.
     steps, touched, pulls = np.zeros((6, size)), np.zeros((6, m.walls[0]), np.bool_), np.empty(size)
-    for trial in range(2, -1 if any_stiff else 0, -2):
-        for a in range(size):
-            pulls[a] = along(u, a, downhill)
-        normals = walk(factor, pulls, m, magnitudes, u.place, u.direction, steps[trial:], touched[trial:])
-        if trial and any_stiff:
-            find_turns(
-                h, ridge, original, norms, m, 1.0 * (attempt == 0), coef, magnitudes, u, smooth, factor,
-                normals, steps[trial], downhill, turns,
-            )  # fmt: skip
+    _pulls(u, downhill, pulls)
+    normals = walk(factor, pulls, m, magnitudes, u.place, u.direction, steps[_PLAIN:], touched[_PLAIN:])
+    if any_stiff:
+        find_turns(
+            h, ridge, original, norms, m, 1.0 * (attempt == 0), coef, magnitudes, u, smooth, factor, normals,
+            steps[_PLAIN], downhill, turns,
+        )  # fmt: skip
+        _pulls(u, downhill, pulls)
+        walk(factor, pulls, m, magnitudes, u.place, u.direction, steps[_TURNED:], touched[_TURNED:])
     for a in range(size):
-        steps[4, a], steps[5, a] = 0.4 * steps[3, a], 0.1 * steps[3, a]
+        steps[_SHORT, a], steps[_SHORTER, a] = 0.4 * steps[_STOP, a], 0.1 * steps[_STOP, a]
     before, move = penalty_value(norms, alpha, coef), np.empty(width)
     assign(new, coef)
-    for trial in (0, 2, 3, 4, 5):
-        if trial == 0 and not any_stiff:
+    for trial in (_TURNED, _PLAIN, _STOP, _SHORT, _SHORTER):
+        if trial == _TURNED and not any_stiff:
             continue
-        _land(m, start, coef, magnitudes, u, touched[trial], steps[trial], turns, 1.0 * (trial == 0), new)
+        _land(m, start, coef, magnitudes, u, touched[trial], steps[trial], turns, trial == _TURNED, new)
         change = 0.0
         for i in range(width):
             move[i] = new[i] - coef[i]

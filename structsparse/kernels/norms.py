@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..penalties.table import MAIN_OR_SUM, NormTable
 from .jit import helper, kernel, routine
-from .linear import block_lengths
+from .linear import block_lengths, clear
 from .projections import power
 from .spline import spline_value
 
@@ -25,11 +25,16 @@ class Norms(NamedTuple):
     knee: float
     concavity: float
     limits: Floats  # (2, terms), or empty: the lower and upper bounds on terms of one coefficient
+    scratch: Floats  # an entry for each term of the table
 
 
 @helper
 def group_norm(table: NormTable, g: int, magnitudes: Floats) -> float:
     main, rest, most = 0.0, 0.0, 0.0
+    if table.q == 2:
+        for slot in range(np.uint64(table.start[g]), np.uint64(table.start[g + 1])):
+            rest += (table.scale[slot] * magnitudes[np.uint64(table.member[slot])]) ** 2
+        return np.sqrt(rest)
     for slot in range(table.start[g], table.start[g + 1]):
         entry = table.scale[slot] * magnitudes[table.member[slot]]
         most = max(most, entry)
@@ -51,7 +56,8 @@ def group_norm(table: NormTable, g: int, magnitudes: Floats) -> float:
 @routine
 def penalty_value(norms: Norms, alpha: float, coef: Floats) -> float:
     """Infinite outside the limits."""
-    table, magnitudes, total = norms.table, np.zeros(len(norms.table.l1)), 0.0
+    table, magnitudes, total = norms.table, norms.scratch, 0.0
+    clear(magnitudes)
     block_lengths(coef, norms.start, magnitudes)
     for g in range(len(table.weight)):
         level = alpha * norms.group_level[g]

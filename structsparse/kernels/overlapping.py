@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..penalties.table import MAIN_OR_SUM, NormTable
 from ..tuning import SWEEPS_BEFORE_NEWTON
-from .jit import helper, kernel, routine
+from .jit import allocator, helper, kernel, routine
 from .multipliers import solve_norms
 from .norms import Norms, group_norm
 from .projections import shrink_l2, shrink_main_or_sum, shrink_max, shrink_power, within_ball
@@ -93,7 +93,7 @@ def _retire_zero_groups(table: NormTable, state: DualState) -> int:
     return count
 
 
-@routine
+@allocator
 def _newton_duals(table: NormTable, state: DualState, count: int, tolerance: float) -> bool:
     """Replace the duals by those of `solve_norms`, if it succeeds."""
     slots, terms = len(table.member), len(state.step)
@@ -133,7 +133,7 @@ def _newton_duals(table: NormTable, state: DualState, count: int, tolerance: flo
     return True
 
 
-@kernel
+@routine
 def shrink(
     table: NormTable, state: DualState, magnitudes: Floats, tolerance: float, max_sweeps: int
 ) -> float:
@@ -220,6 +220,11 @@ def shrink(
     for t in range(len(balance)):
         magnitudes[t] = 0.0 if is_zero[t] else max(0.0, balance[t])
     return change
+
+
+@kernel
+def prox(table: NormTable, state: DualState, magnitudes: Floats, tolerance: float, max_sweeps: int) -> None:
+    shrink(table, state, magnitudes, tolerance, max_sweeps)
 
 
 @kernel

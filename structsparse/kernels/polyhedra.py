@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .jit import helper, kernel, routine
+from .jit import allocator, helper, kernel
 from .linear import norm
 
 _TOUCHING = 1e-11  # a point this near to a face, relative to its length, is on it
@@ -26,7 +26,7 @@ class Faces(NamedTuple):
     sides: Ints  # (2, faces): where the last projection on the box, and on a cone, touched: -1, 0 or 1
 
 
-@routine
+@allocator
 def _project(normals: Floats, lower: Floats, upper: Floats, sides: Ints, point: Floats) -> Floats:
     slack, nearest = 1e-14 * norm(point, 0, len(point)), point
     for j in range(len(sides)):
@@ -52,7 +52,7 @@ def _project(normals: Floats, lower: Floats, upper: Floats, sides: Ints, point: 
     return nearest
 
 
-@routine
+@allocator
 def _feasible_part(faces: Faces, g: int, at: Floats, direction: Floats) -> Floats:
     """The direction's projection on the cone of those that stay feasible from `at`."""
     top, end, size = faces.first[g], faces.first[g + 1], len(at)
@@ -91,7 +91,7 @@ def feasible_share(faces: Faces, g: int, point: Floats) -> float:
     return share
 
 
-@routine
+@allocator
 def shrink_within(faces: Faces, g: int, target: Floats, curvature: float, t: float, slope: float) -> float:
     """Replace target by a feasible b that lowers curvature * ||b||^2 / 2 - target' b + slope * ||b||.
 
@@ -123,7 +123,7 @@ def is_feasible(faces: Faces, start: Ints, working_set: Ints, coef: Floats) -> b
     return feasible
 
 
-@routine
+@allocator
 def remove_blocked(faces: Faces, g: int, at: Floats, per_unit: float, score: Floats) -> float:
     """Take out of a group's score what the bounds' multipliers balance, and return its product with `at`.
 

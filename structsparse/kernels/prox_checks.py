@@ -17,7 +17,8 @@ ENTERING = 1e-3  # of the target: the residual with which a term outside the wor
 @routine
 def _dual_norm_bound(norms: Norms, state: DualState, sizes: Floats, rounding: float) -> float:
     """Any split of each term between its norms gives a bound: all to its l1 term, unless that is weak."""
-    table, shares, bound = norms.table, np.zeros(len(sizes)), 0.0
+    table, shares, bound = norms.table, norms.scratch, 0.0
+    clear(shares)
     for g in range(len(table.weight)):
         for slot in range(table.start[g], table.start[g + 1]):
             shares[table.member[slot]] += table.weight[g] * state.group_level[g] * table.scale[slot]

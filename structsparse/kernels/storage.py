@@ -21,21 +21,19 @@ from .jit import OPTIONS, kernel
 _MODULES = {types.Array: dense, implicit.ImplicitColumns: implicit, sparse.SparseColumns: sparse}
 
 
-def _by_storage(name: str, allocates: bool) -> Callable[..., None]:
+def _by_storage(name: str, inline: bool) -> Callable[..., None]:
     def operation(*arguments: Any) -> None:
         raise NotImplementedError("Only compiled code can call this.")
 
-    @overload(
-        operation, strict=False, jit_options={"_nrt": allocates, "forceinline": not allocates, **OPTIONS}
-    )
+    @overload(operation, strict=False, jit_options={"_nrt": False, "forceinline": inline, **OPTIONS})
     def choose(*arguments: Any) -> Callable[..., None]:
         return getattr(_MODULES[getattr(arguments[0], "instance_class", types.Array)], name).py_func
 
     return operation
 
 
-combine, project = _by_storage("combine", True), _by_storage("project", True)
-add_block, add_block_dots = _by_storage("add_block", False), _by_storage("add_block_dots", False)
+combine, project = _by_storage("combine", False), _by_storage("project", False)
+add_block, add_block_dots = _by_storage("add_block", True), _by_storage("add_block_dots", True)
 
 
 @kernel

@@ -1,129 +1,156 @@
-"""The loop over alphas: minimise a quadratic model plus the penalty at each alpha of a stretch.
+"""The loop over the alphas of a stretch."""
 
-First-order passes find the terms that are not zero, and Newton steps take over where those crawl.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..tuning import PASSES_PER_SCORE
-from .blocks import Blocks, has_entrant, renew_bounds, sweep
-from .costs import costs
-from .fista import Steps, fista
-from .hessian import Hessian, multiply, select
-from .jit import helper, kernel, routine
+from ..tuning import (
+    CHAINED_FORCING,
+    LEAST_MODEL_ERROR,
+    LIKELIHOOD_WORK,
+    MOST_MOVES,
+    PASSES_PER_MOVE,
+    STALE_GRAM_CHANGE,
+    STALE_GRAM_ROUNDS,
+)
+from .blocks import Blocks, has_entrant, list_active, renew_bounds
+from .fista import Steps
+from .hessian import Hessian, add_ridge, loss_product, on_blocks, select
+from .jit import helper, inlined, lean_kernel
+from .likelihood import Likelihood, begin_at, largest_curvature, move_towards
 from .linear import assign
-from .newton import newton_step
+from .minimise import minimise
 from .norms import Norms
-from .polyhedra import Faces, is_feasible
+from .polyhedra import Faces
+from .room import Room
+
+FINISHED, EXHAUSTED, STALE = range(3)
+
+
+class Starts(NamedTuple):
+    """Points, and the loss's score at each. The kernel moves both.
+
+    Either each alpha has its own, or the alphas are *chained*: one serves them in turn, and each starts from
+    the `trail` of the last three solutions, which are at the alphas `nodes`. Otherwise those are empty.
+    """
+
+    coefs: Floats
+    scores: Floats
+    trail: Floats
+    nodes: Floats
+    wasted: Floats  # one entry: the work that a stale Gram matrix has cost, less that of a new one
 
 
 @helper
-def _extrapolate(nodes: Floats, trail: Floats, alpha: float, last: Floats, out: Floats) -> None:
-    """Continue each coefficient that is not zero along the parabola, or line, through its last values.
-
-    Then add the last to the trail.
-    """
-    a2, a1, a0, older, old = nodes[0], nodes[1], nodes[2], trail[0], trail[1]
+def _extrapolate(nodes: Floats, trail: Floats, alpha: float, out: Floats) -> None:
+    """Continue each coefficient that is not zero along the parabola, or line, through its last values."""
+    a2, a1, a0, older, old, last = nodes[0], nodes[1], nodes[2], trail[0], trail[1], trail[2]
     linear = (alpha - a0) / (a0 - a1) if a1 > a0 > alpha else 0.0
     quadratic = (alpha - a0) * (alpha - a1) / (a0 - a2) if a2 > a1 > a0 > alpha else 0.0
     near, far = (quadratic / (a0 - a1), quadratic / (a1 - a2)) if quadratic else (0.0, 0.0)
     for i in range(len(last)):
-        bend = near * (last[i] - old[i]) - far * (old[i] - older[i]) if older[i] != 0 else 0.0
-        out[i] = last[i] + linear * (last[i] - old[i]) + bend if last[i] != 0 else 0.0
-        older[i], old[i] = old[i], last[i]
-    nodes[0], nodes[1], nodes[2] = a1, a0, alpha
+        bend = (near * (last[i] - old[i]) - far * (old[i] - older[i])) * (older[i] != 0)
+        out[i] = (last[i] + linear * (last[i] - old[i]) + bend) * (last[i] != 0)
 
 
-@routine
-def _go(h: Hessian, ridge: Floats, original: Ints, new: Floats, coef: Floats, score: Floats) -> None:
-    """Move `coef` to `new`, and the model's score with it."""
-    move, product = np.empty(len(coef)), np.empty(len(coef))
+@helper
+def _remember(nodes: Floats, trail: Floats, alpha: float, coef: Floats) -> None:
+    assign(trail[0], trail[1])
+    assign(trail[1], trail[2])
+    assign(trail[2], coef)
+    nodes[0], nodes[1], nodes[2] = nodes[1], nodes[2], alpha
+
+
+@inlined
+def _move_on_model(
+    h: Hessian, new: Floats, step: Floats, product: Floats, coef: Floats, score: Floats
+) -> None:
     for i in range(len(coef)):
-        move[i], coef[i] = new[i] - coef[i], new[i]
-    multiply(h, ridge, original, move, np.bool_(True), product)
+        step[i] = new[i] - coef[i]
+    loss_product(h, step, np.bool_(True), product)
     for i in range(len(coef)):
-        score[i] -= product[i]
+        coef[i], score[i] = new[i], score[i] - product[i]
 
 
-@kernel
+@lean_kernel
 def descend(
-    h: Hessian, ridges: Floats, original: Ints, norms: Norms, blocks: Blocks | None, faces: Faces | None,
-    steps: Steps | None, alphas: Floats, coefs: Floats, scores: Floats, tolerances: Floats, nodes: Floats,
-    trail: Floats, most_passes: int, most_work: float, passes: Ints,
-) -> int:  # fmt: skip
-    """Update each row of `coefs` to within its tolerance, unless that is 0, and count the rows reached.
+    h: Hessian, loss: Likelihood, ridges: Floats, original: Ints, norms: Norms, blocks: Blocks | None,
+    faces: Faces | None, steps: Steps | None, room: Room, points: Starts, alphas: Floats, tolerances: Floats,
+    first_row: int, most_passes: int, most_work: float, coefs: Floats, passes: Ints,
+) -> tuple[int, int]:  # fmt: skip
+    """Solve each alpha from `first_row` on to within its tolerance. One of 0 leaves its point as it is.
 
-    The first-order method is block descent if there are `blocks`, and else FISTA. Each row has a model of its
-    own, given by its score. But if `nodes` is not empty, the first row is a solution, with the only score,
-    and each alpha starts from the one before. `nodes` then holds that solution's alpha after those of the
-    two solutions of the `trail`. The ridge is ridges[0] + alpha * ridges[1].
+    The objective is the `loss` itself if it has predictors, and else its quadratic model. The ridge is
+    ridges[0] + alpha * ridges[1]. Returns the last row that was begun, and why it was the last: a STALE Gram
+    matrix is to be renewed, after which that row can be taken up again.
     """
-    width, chained, dual = coefs.shape[1], len(nodes) > 0, np.zeros(len(norms.table.member))
-    coef, score, new = np.empty(width), np.empty(width), np.empty(width)
-    ridge, product = np.empty(ridges.shape[1]), np.empty(width)
-    for row in range(len(alphas)):
-        alpha, tolerance = alphas[row], tolerances[row]
+    chained, follows = len(points.nodes) > 0, len(loss.etas) > 0
+    coef, score, product = room.coefs[0], room.coefs[1], room.coefs[2]
+    ridge = room.coefs[3][: ridges.shape[1]]
+    dual, error, begun = product[:0], 0.0, False
+    for row in range(first_row, len(alphas)):
+        alpha, tolerance, own, new = alphas[row], tolerances[row], 0 if chained else row, coefs[row]
+        origin, origin_score = points.coefs[own], points.scores[own]
+        assign(new, origin)
         if tolerance == 0:
             continue
-        if row == 0 or not chained:
-            assign(coef, coefs[row])
-            assign(score, scores[row])
         for i in range(len(ridge)):
             ridge[i] = ridges[0, i] + alpha * ridges[1, i]
-            score[i] -= (alpha - nodes[2]) * ridges[1, i] * coef[i] if chained else 0.0
         select(h, row)
-        if blocks is not None:
-            renew_bounds(h, blocks)
         if steps is not None:
             dual = steps.state.dual
             if not chained:
                 assign(dual, steps.duals[row])
-        assign(new, coef)
+        aim = tolerance
         if chained:
-            _extrapolate(nodes, trail, alpha, coef, new)
-        carries_on, patience, done = chained and row < len(alphas) - 1, 1.0, False
-        while not done:
-            pass_work, newton_cost, _ = costs(h, norms, alpha, dual, coef, np.bool_(steps is not None))
-            allowed = min(most_passes - passes[row], max(10, int(most_work / pass_work)), PASSES_PER_SCORE)
-            spent = 0
-            worth = patience * newton_cost
+            _extrapolate(points.nodes, points.trail, alpha, new)
+            aim = max(tolerance, CHAINED_FORCING * (points.nodes[2] - alpha) * follows)
+        if follows and not (chained and begun):
+            error, begun = begin_at(h, loss, room, loss.etas[own]), True
+        moves = 0
+        while True:
+            if follows and (points.wasted[0] > 0 or error > STALE_GRAM_CHANGE[1]):
+                return row, STALE
+            assign(coef, origin)
+            assign(score, origin_score)
+            add_ridge(h, ridge, original, coef, -1.0, score)
+            active, budget = h, most_passes - passes[row]
             if blocks is not None:
-                spent, done = sweep(
-                    h, ridge, norms, blocks, faces, alpha, coef, score, tolerance, allowed, worth, new
+                if renew_bounds(h, blocks) and follows and not len(h.gram):
+                    h.cap[0] = largest_curvature(loss, room)
+                active = on_blocks(
+                    h, room.listed[: list_active(h, blocks, alpha, coef, new, score, room.listed)]
                 )
-            if steps is not None:
-                spent, done = fista(
-                    h, ridge, original, norms, steps, alpha, coef, score, tolerance, allowed, worth, new
-                )
-            passes[row] += spent
-            most_work -= spent * pass_work
-            exhausted = passes[row] >= most_passes or most_work <= 0
-            if exhausted or (done and not carries_on):
-                assign(coef, new)
+            # The share of its residual that a move is expected to leave.
+            left = max(LEAST_MODEL_ERROR, error) * follows
+            spent, work, first = minimise(
+                active, ridge, original, norms, blocks, faces, steps, room, alpha, dual, coef, score, aim,
+                left / 2, min(budget, PASSES_PER_MOVE) if follows else budget, most_work, product, new,
+            )  # fmt: skip
+            passes[row], most_work, moves, aim = passes[row] + spent, most_work - work, moves + 1, tolerance
+            exhausted = spent >= budget or most_work <= 0 or (follows and moves > MOST_MOVES)
+            if exhausted:
                 break
-            _go(h, ridge, original, new, coef, score)
-            if done:
-                if blocks is not None:
-                    done = not has_entrant(h, blocks, faces, alpha, coef, score, tolerance)
+            if follows:
+                # A chain trusts its last move. What it misses comes back unchained, and is then made sure of.
+                if (moves > 1 and left * first <= tolerance) if chained else first <= tolerance:
+                    break
+                error = move_towards(h, loss, room, new, coef, product, origin, loss.etas[own], origin_score)
+                moving = 2 * h.work + LIKELIHOOD_WORK * len(loss.weights)
+                wasted = 1.0 if moves > STALE_GRAM_ROUNDS else min(1.0, error / STALE_GRAM_CHANGE[0])
+                points.wasted[0] += (work + moving) * wasted * (len(h.gram) > 0)
+                most_work -= moving
                 continue
-            expected = newton_cost * pass_work
-            pass_work, newton_cost, stiffness = costs(
-                h, norms, alpha, dual, coef, np.bool_(steps is not None)
-            )
-            if newton_cost * pass_work < 4 * expected < np.inf:  # not if the passes let in very many terms
-                helped = newton_step(
-                    h, ridge, original, norms, alpha, dual, stiffness, coef, score, new, product
-                )
-                if faces is not None:
-                    helped = helped and is_feasible(faces, h.start, h.members, new)
-                for i in range(width * helped):
-                    coef[i], score[i] = new[i], score[i] - product[i]
-                assign(new, coef)
-                most_work, patience = most_work - newton_cost * pass_work, patience * (1.3 if helped else 4)
-        assign(coefs[row], coef)
+            if not chained or row == len(alphas) - 1:
+                break
+            _move_on_model(h, new, coef, product, origin, origin_score)
+            if blocks is None or not has_entrant(h, blocks, faces, alpha, origin, origin_score, tolerance):
+                break
         if steps is not None:
             assign(steps.duals[row], dual)
         if exhausted:
-            return row + 1
-    return len(alphas)
+            return row, EXHAUSTED
+        if chained:
+            _remember(points.nodes, points.trail, alpha, new)
+    return len(alphas) - 1, FINISHED

@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints
 from ..tuning import TURN_ACCURACY, TURN_STEPS
 from .active_set import backwards, forwards
 from .hessian import Hessian, multiply
-from .jit import helper, routine
+from .jit import allocator, helper
 from .linear import add_scaled, dot
 from .manifold import Manifold
 from .norms import Norms
@@ -43,7 +43,7 @@ def _add_penalty(
             out[i] += across * move[i] + (pull[t] - across * growth[t]) * coef[i] / magnitudes[t]
 
 
-@routine
+@allocator
 def find_turns(
     h: Hessian, ridge: Floats, original: Ints, norms: Norms, m: Manifold, concave: float, coef: Floats,
     magnitudes: Floats, u: Unknowns, smooth: Floats, factor: Floats, normals: Floats, step: Floats,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from .jit import helper, routine
+from .jit import allocator, helper
 from .manifold import Manifold
 
 
@@ -24,7 +24,7 @@ class Unknowns(NamedTuple):
     is_stiff: Mask
 
 
-@routine
+@allocator
 def unknowns_at(start: Ints, coef: Floats, magnitudes: Floats, m: Manifold, stiffness: float) -> Unknowns:
     """A term is stiff if its norm bends by more than `stiffness`."""
     terms, size = len(magnitudes), 0

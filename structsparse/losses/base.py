@@ -1,7 +1,7 @@
 """What a loss states, and what follows from that."""
 
 from copy import copy
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import cvxpy as cp
 import numpy as np
@@ -11,6 +11,15 @@ from ..arrays import Floats
 
 LARGEST_EXPONENT = 300.0  # a trial step may overshoot, and must not overflow
 _NEARLY_PERFECT = 0.01  # a row's curvature
+
+
+class Rational(NamedTuple):
+    """A row's derivative is (rising * e - falling) / (base + growth * e), with e = exp(eta)."""
+
+    rising: Floats | float
+    falling: Floats
+    base: float
+    growth: float
 
 
 class Loss(BaseEstimator):
@@ -58,8 +67,9 @@ class Loss(BaseEstimator):
     def bind_rows(self, y: Floats, weights: Floats, offset: Floats) -> "Loss":
         """As `bind`, from data with one row for each observation, and weights of any sum."""
         loss = self.for_response(y)
-        offset = np.broadcast_to(offset.T, (loss.outputs, len(y))).flatten()
-        return loss.bind(y.T.ravel(), np.tile(weights / weights.sum(), loss.outputs), offset)
+        flat = np.empty((2, loss.outputs, len(y)))
+        flat[0], flat[1] = weights / weights.sum(), offset.T
+        return loss.bind(y.T.ravel(), *flat.reshape(2, -1))
 
     # A loss defines these
 
@@ -93,6 +103,10 @@ class Loss(BaseEstimator):
 
     def variance(self, mean: Floats) -> Floats | None:
         """Of y over the dispersion, if the model has one."""
+        return None
+
+    def rational(self) -> Rational | None:
+        """The derivative, if it has this form. The kernels can then follow the loss, and not just a model."""
         return None
 
     # These follow

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import kl_div, logsumexp
 
 from ..arrays import Floats, first_row
-from .base import LARGEST_EXPONENT, Loss
+from .base import LARGEST_EXPONENT, Loss, Rational
 
 
 class Gamma(Loss):
@@ -42,6 +42,9 @@ class Gamma(Loss):
 
     def curvature(self, eta: Floats) -> Floats:
         return np.maximum(np.exp(self._log_ratio(eta)), 1e-300)
+
+    def rational(self) -> Rational:
+        return Rational(1.0, self.y, 0.0, 1.0)
 
     def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         ratio = self.curvature(eta)

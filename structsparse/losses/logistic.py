@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from ..arrays import Floats
-from .base import Loss
+from .base import Loss, Rational
 from .multinomial import Multinomial
 
 
@@ -44,6 +44,9 @@ class Logistic(Loss):
         chance = _chance(eta)
         return chance * (1 - chance)
 
+    def rational(self) -> Rational:
+        return Rational(1 - self.y, self.y, 1.0, 1.0)
+
     def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         # The divergence between two coins: the fitted chance of the wrong class, and that chance shrunk.
         wrong = np.minimum(np.abs(self.derivative(eta)), 1 - 1e-16)
@@ -62,4 +65,5 @@ class Logistic(Loss):
 
 def _chance(eta: Floats) -> Floats:
     """As SciPy's expit, but on the vector units."""
-    return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))
+    odds = np.exp(np.minimum(eta, 700.0))
+    return odds / (1 + odds)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betaln, expit, gammaln, kl_div
 
 from ..arrays import Floats, first_row
-from .base import LARGEST_EXPONENT, Loss
+from .base import LARGEST_EXPONENT, Loss, Rational
 from .poisson import Poisson
 
 
@@ -56,6 +56,9 @@ class NegativeBinomial(Loss):
     def curvature(self, eta: Floats) -> Floats:
         success, failure = self._chances(eta)
         return (self.y + self.theta) * success * failure
+
+    def rational(self) -> Rational:
+        return Rational(1.0, self.y, 1.0, 1 / self.theta)
 
     def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         successes, failures = ((self.y + self.theta) * chance for chance in self._chances(eta))

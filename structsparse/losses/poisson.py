@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from ..arrays import Floats, first_row
-from .base import LARGEST_EXPONENT, Loss
+from .base import LARGEST_EXPONENT, Loss, Rational
 
 
 class Poisson(Loss):
@@ -41,6 +41,9 @@ class Poisson(Loss):
 
     def curvature(self, eta: Floats) -> Floats:
         return self.mean(eta)
+
+    def rational(self) -> Rational:
+        return Rational(1.0, self.y, 1.0, 0.0)
 
     def fenchel_gap(self, eta: Floats, shrinkage: Floats | float) -> Floats:
         mean = np.maximum(self.mean(eta), 1e-300)

@@ -41,10 +41,17 @@ class Coefficients(NamedTuple):
         """(n,), or (n, K)."""
         if np.ndim(self.coef) == 2:
             return np.column_stack([own.predictor(matrix) for own in self.by_output()])
-        stack = CoefficientStack(
-            np.array([self.intercept]), np.asarray(self.coef)[None], self.interactions, self.center
-        )
-        return stack.predictors(matrix)[0]
+        coef = np.asarray(self.coef)
+        if self.interactions is None or self.center is None:
+            return matrix @ coef + self.intercept
+        if sparse.issparse(matrix):
+            raise TypeError("Sparse X is for the group estimators. For products, pass X.toarray().")
+        used, eta = np.flatnonzero(self.used_columns()), np.empty(len(matrix))
+        form, step = self.interactions[used][:, used], 16 + tuning.CACHED_ENTRIES // (len(used) or 1)
+        for top in range(0, len(matrix), step):
+            centred = np.subtract(matrix[top : top + step, used].T, self.center[used, None], order="C")
+            eta[top : top + step] = np.einsum("ji,ji->i", centred, form @ centred + coef[used, None])
+        return eta + self.intercept
 
     def used_columns(self) -> Mask:
         """Those on which a prediction depends."""
@@ -72,47 +79,23 @@ class CoefficientStack(NamedTuple):
     interactions: sparse.csr_array | None = None  # (fits * K * width, width): each matrix below the last
     center: Floats | None = None
 
-    def _each_output_a_fit(self) -> "CoefficientStack":
-        return self._replace(
-            intercepts=self.intercepts.ravel(), coefs=self.coefs.reshape(self.intercepts.size, -1)
-        )
-
     def split(self) -> list[Coefficients]:
-        if self.coefs.ndim == 3:
-            singles, outputs = self._each_output_a_fit().split(), self.coefs.shape[1]
-            return [Coefficients.joined(singles[at : at + outputs]) for at in range(0, len(singles), outputs)]
-        width, products = self.coefs.shape[1], self.interactions
-        return [
+        width, products = self.coefs.shape[-1], self.interactions
+        singles = [
             Coefficients(
-                intercept,
-                self.coefs[i],
-                None if products is None else products[i * width : (i + 1) * width],
-                self.center,
+                intercept, coef, None if products is None else _matrix(products, at * width), self.center
             )
-            for i, intercept in enumerate(self.intercepts.tolist())
+            for at, (intercept, coef) in enumerate(
+                zip(self.intercepts.ravel().tolist(), self.coefs.reshape(-1, width))
+            )
         ]
+        outputs = len(singles) // len(self.coefs)
+        return [Coefficients.joined(singles[at : at + outputs]) for at in range(0, len(singles), outputs)]
 
-    def predictors(self, matrix: Floats) -> Floats:
-        """(fits, K * the matrix's rows), as a loss takes them."""
-        if self.coefs.ndim == 3:
-            return self._each_output_a_fit().predictors(matrix).reshape(len(self.coefs), -1)
-        if self.interactions is None or self.center is None:
-            return self.coefs @ matrix.T + self.intercepts[:, None]
-        if sparse.issparse(matrix):
-            raise TypeError("Sparse X is for the group estimators. For products, pass X.toarray().")
-        (count, width), products = self.coefs.shape, self.interactions.tocoo()
-        fit, first = np.divmod(products.row, width)
-        is_used = np.count_nonzero(self.coefs, axis=0) > 0
-        is_used[first] = is_used[products.col] = True
-        used, position = np.flatnonzero(is_used), np.cumsum(is_used) - 1
-        pairs, pair = np.unique(position[first] * len(used) + position[products.col], return_inverse=True)
-        (left, right), weights = np.divmod(pairs, len(used) or 1), np.zeros((count, len(pairs)))
-        np.add.at(weights, (fit, pair), products.data)
-        etas = np.empty((count, len(matrix)))
-        step = max(16, tuning.CACHED_ENTRIES // max(len(pairs), len(used), 1))
-        for top in range(0, len(matrix), step):
-            centred = np.subtract(matrix[top : top + step, used].T, self.center[used, None], order="C")
-            formed = centred[left]
-            formed *= centred[right]
-            etas[:, top : top + step] = self.coefs[:, used] @ centred + weights @ formed
-        return etas + self.intercepts[:, None]
+
+def _matrix(stacked: sparse.csr_array, top: int) -> sparse.csr_array:
+    """The square one from this row on, at a third of the cost of a slice."""
+    width = stacked.shape[1]
+    ends = stacked.indptr[top : top + width + 1]
+    entries = slice(ends[0], ends[-1])
+    return sparse.csr_array((stacked.data[entries], stacked.indices[entries], ends - ends[0]), (width, width))

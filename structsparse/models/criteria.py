@@ -1,14 +1,15 @@
 """Rules that pick one alpha of a path."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
-from ..arrays import Floats
-from ..solvers.path import End, Fit
+from ..arrays import Floats, Mask
+from ..solvers.path import End, Fits
 from ..solvers.problem import Problem
 from ..solvers.records import Solution
+from ..solvers.stretches import Solutions
 from .standardised import Standardised
 
 CROSS_VALIDATED = ("cv", "cv-1se")
@@ -25,12 +26,12 @@ def best_index(errors: Floats, standard_errors: Floats | None = None) -> int:
     return int(np.argmax(errors <= errors[best] + slack))
 
 
-def degrees_of_freedom(problem: Problem, solution: Solution) -> int:
-    """Of each output: the intercept plus the ranks of the selected terms."""
-    return problem.design.has_intercept + len(solution.point.coef) // problem.design.outputs
+def degrees_of_freedom(problem: Problem, widths: Any) -> Any:
+    """Of each output, given the coefficients' number: the intercept plus the selected terms' ranks."""
+    return problem.design.has_intercept + widths // problem.design.outputs
 
 
-def information(rule: str, prepared: Standardised, solutions: Sequence[Solution], null: Solution) -> Floats:
+def information(rule: str, prepared: Standardised, solutions: Solutions, null: Solution) -> Floats:
     """-2 log likelihood + cost * df * n / (n - df - 1), for each fit. The last factor bars a saturated one.
 
     Where y may vary more than the likelihood says, the deviance over one dispersion takes the first place.
@@ -41,8 +42,8 @@ def information(rule: str, prepared: Standardised, solutions: Sequence[Solution]
             f"{rule.upper()} reads sample_weight as counts of rows, but {design.n_rows} weights sum to "
             f"{total:.3g}. Scale them to sum to the number of observations, or use cross-validation."
         )
-    costs = np.array([_cost(rule, prepared, solution) for solution in solutions])
-    misfits = np.array([loss.misfit(solution.loss, null.loss, total) for solution in solutions])
+    costs = _costs(rule, prepared, solutions)
+    misfits = np.array([loss.misfit(value, null.loss, total) for value in solutions.losses.tolist()])
     if (least := loss.least_dispersion) is None:
         return misfits + costs
     # The dispersion is that of a pilot: the best fit if each has its own, which is its mean deviance
@@ -54,18 +55,20 @@ def information(rule: str, prepared: Standardised, solutions: Sequence[Solution]
     return perfect + deviances / np.fmax(dispersion(prepared, pilot) or 0, least) + costs
 
 
-def _cost(rule: str, prepared: Standardised, solution: Solution) -> float:
-    if leaves_no_freedom(prepared, solution):
-        return np.inf
-    design, loss = prepared.problem.design, prepared.problem.loss
-    n, df = _observations(prepared), degrees_of_freedom(prepared.problem, solution)
+def _costs(rule: str, prepared: Standardised, solutions: Solutions) -> Floats:
+    design, loss, full = (
+        prepared.problem.design,
+        prepared.problem.loss,
+        leaves_no_freedom(prepared, solutions),
+    )
+    n, df = _observations(prepared), degrees_of_freedom(prepared.problem, solutions.points.widths)
     free_outputs = design.outputs - loss.couples_outputs
-    cost = (2 if rule == "aic" else np.log(n)) * free_outputs * df * n / (n - df - 1)
+    costs = (2 if rule == "aic" else np.log(n)) * free_outputs * df * n / np.where(full, 1, n - df - 1)
     if rule == "ebic":
-        terms = design.n_terms
-        chosen = min(len(solution.point.terms), terms // 2)  # the count of subsets falls past the middle
-        cost += 2 * _EBIC_GAMMA * (gammaln(terms + 1) - gammaln(chosen + 1) - gammaln(terms - chosen + 1))
-    return float(cost)
+        terms, counts = design.n_terms, solutions.points.selected.sum(axis=1)
+        chosen = np.minimum(counts, terms // 2)  # the count of subsets falls past the middle
+        costs += 2 * _EBIC_GAMMA * (gammaln(terms + 1) - gammaln(chosen + 1) - gammaln(terms - chosen + 1))
+    return np.where(full, np.inf, costs)
 
 
 def _observations(prepared: Standardised) -> float:
@@ -73,9 +76,9 @@ def _observations(prepared: Standardised) -> float:
     return round(prepared.total_weight * prepared.problem.loss.informative_share, 9)
 
 
-def leaves_no_freedom(prepared: Standardised, solution: Solution) -> bool:
+def leaves_no_freedom(prepared: Standardised, solutions: Solutions) -> Mask:
     """Whether a fit is too large to have an information criterion."""
-    return degrees_of_freedom(prepared.problem, solution) >= _observations(prepared) - 1
+    return degrees_of_freedom(prepared.problem, solutions.points.widths) >= _observations(prepared) - 1
 
 
 def dispersion(prepared: Standardised, solution: Solution) -> float | None:
@@ -83,21 +86,20 @@ def dispersion(prepared: Standardised, solution: Solution) -> float | None:
     problem, n = prepared.problem, prepared.total_weight
     if (pearson := problem.loss.pearson(problem.predictor(solution.point))) is None:
         return None
-    left = n - degrees_of_freedom(problem, solution)
+    left = n - degrees_of_freedom(problem, len(solution.point.coef))
     return pearson * n / left if left > 0 else np.nan
 
 
-def is_crowded(problem: Problem, solution: Solution) -> bool:
+def is_crowded(problem: Problem, solutions: Solutions) -> Mask:
     """Whether a fit has as many coefficients as rows, or events."""
-    return degrees_of_freedom(problem, solution) >= round(
-        problem.design.n_rows * problem.loss.informative_share
-    )
+    rows = round(problem.design.n_rows * problem.loss.informative_share)
+    return degrees_of_freedom(problem, solutions.points.widths) >= rows
 
 
-def is_all_but_separated(problem: Problem, solution: Solution, null: Solution) -> bool:
+def is_all_but_separated(problem: Problem, solutions: Solutions, null: Solution) -> Mask:
     """Whether so little deviance is left that smaller alphas only inflate the coefficients."""
-    loss = problem.loss
-    return loss.saturation > 0 and solution.loss - loss.floor < loss.saturation * (null.loss - loss.floor)
+    share, floor = problem.loss.saturation, problem.loss.floor
+    return (share > 0) & (solutions.losses - floor < share * (null.loss - floor))
 
 
 class Saturation:
@@ -108,9 +110,9 @@ class Saturation:
         self._share = _SATURATED_WITH_PRODUCTS if problem.design.has_products else _SATURATED
         self._first: float | None = None
 
-    def __call__(self, fit: Fit) -> End | None:
-        if not is_crowded(self._problem, fit.penalised):
-            return None
-        deviance = fit.penalised.loss - self._problem.loss.floor
-        self._first = deviance if self._first is None else self._first
-        return End.SATURATION if deviance <= self._share * self._first else None
+    def __call__(self, fits: Fits) -> dict[End, Mask]:
+        if not (crowded := is_crowded(self._problem, fits.penalised)).any():
+            return {}
+        deviances = fits.penalised.losses - self._problem.loss.floor
+        self._first = deviances[crowded][0] if self._first is None else self._first
+        return {End.SATURATION: crowded & (deviances <= self._share * self._first)}

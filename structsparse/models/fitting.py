@@ -5,6 +5,7 @@ from typing import Any
 
 from ..penalties.interaction import as_penalty
 from ..solvers.choice import solver_name
+from ..solvers.stretches import Points
 from .criteria import dispersion
 from .fitted import Fitted, linear_model
 from .sample import Sample
@@ -19,7 +20,7 @@ def fit_model(
     prepared, fit, path = select(spec, search, sample, cv_groups)
     solution = fit.reported
     separating = [] if fit.separating is None else prepared.names(fit.separating)
-    penalised, coefficients = prepared.coefficients([fit.penalised.point, solution.point]).split()
+    penalised, coefficients = prepared.coefficients(Points.of(fit.penalised.point, solution.point)).split()
     selection = summarise(prepared, solution.point, sample, coefficients.coef)
     return Fitted(
         model=linear_model(spec.loss, sample, coefficients, None if "offset" in arguments else 0.0),

@@ -13,7 +13,8 @@ from joblib import effective_n_jobs
 from .. import tuning
 from ..arrays import Floats, Ints
 from ..solvers.choice import solver_name
-from ..solvers.path import End, PathState, StopRule
+from ..solvers.path import PathState, StopRule
+from ..solvers.stretches import Points
 from .condense import Condenser
 from .criteria import is_crowded
 from .held_out import deviances, scores
@@ -61,6 +62,7 @@ class CrossValidation:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
         self._threads = solver_name(solver.problem, spec.settings.solver) == "fast"  # CVXPY holds the GIL
         self._n_columns, self._has_products = design.n_columns * design.outputs, design.has_products
+        self._n_terms = design.n_terms
         self._is_large, self.is_crowded = design.columns.size > tuning.KEPT_ENTRIES, False
         small = design.columns.size * len(self.folds) <= tuning.KEPT_ENTRIES
         # A compiled conic program cannot travel between processes.
@@ -85,12 +87,14 @@ class CrossValidation:
     def batch_size(self, done: int, crowded: bool) -> int | None:
         """How many alphas to fit before the next look at the validation error. None for all."""
         usual, dear = tuning.ALPHAS_PER_LOOK[self._has_products], tuning.ALPHAS_PER_LOOK[2]
-        if not self._threads or (self._has_products and self._n_columns > tuning.DEAR_PRODUCTS):
+        if not self._threads or (
+            self._has_products and self._n_columns > tuning.DEAR_PRODUCTS and self._n_terms > tuning.FEW_TERMS
+        ):
             return dear // (1 + crowded)
         if self._n_columns < tuning.WATCHED_COLUMNS[self._task.spec.loss.quadratic] or self._task.condenser:
             return None
         return (
-            usual
+            usual * (1 if done else 2)  # so early, the error has hardly ever turned
             if self._task.stays_warm
             else max(usual, int(self._task.n_fits * tuning.REBUILT_LOOKS[done > 0]))
         )
@@ -100,17 +104,17 @@ class CrossValidation:
         whole, warned = self._whole, self.folds[0].unweighted
 
         def lead(signal: Signal) -> None:
-            if fits := whole.advance(alphas, lambda fit: End.ABANDONED if signal.abandoned else rule(fit)):
-                self.is_crowded = is_crowded(whole.warm().solver.problem, fits[-1].penalised)
+            if new := whole.advance(alphas, lambda fits: rule(fits) | signal.ends(fits)):
+                self.is_crowded = bool(is_crowded(whole.warm().solver.problem, new[-1].penalised)[-1])
             if self._is_large and not (self._task.condenser or self._has_products):
                 whole.suspend()
 
         # Past max_terms, alphas may be far dearer than any before.
         beside = self._threads and not self._waits and shares_memory(self._n_jobs)
-        count = len(whole.state.fits)
+        count = len(whole.state.alphas)
         if not beside:
             lead(Signal())
-            alphas = alphas[: len(whole.state.fits) - count] if self._waits or not self._threads else alphas
+            alphas = alphas[: len(whole.state.alphas) - count] if self._waits or not self._threads else alphas
         tasks = [lead] * beside + [partial(_advance, self._task, alphas, fold) for fold in self.folds]
         done = partial(progress.update, len(alphas) * len(self.folds) // len(tasks))
         folds = (
@@ -118,10 +122,8 @@ class CrossValidation:
             if len(alphas)
             else self.folds
         )
-        count = len(whole.state.fits)
+        count = len(whole.state.alphas)
         self.folds = [fold._replace(errors=fold.errors[:count]) for fold in folds]
-        for fold in self.folds:
-            del fold.state.fits[count:]
         if self.folds[0].unweighted and not warned:
             warnings.warn(
                 "The scorer takes no sample_weight, so the held-out rows are scored without weights.",
@@ -149,14 +151,17 @@ def _advance(task: _Task, alphas: Floats, fold: Fold, signal: Signal) -> Fold:
     length = len(fold.errors) + len(alphas)
     if not fold.state.end:
         trace, sample = fold.warm or _start(task, fold)
-        fits = trace.advance(alphas, lambda _: End.ABANDONED if signal.abandoned else None)
+        parts = [fits.reported.points for fits in trace.advance(alphas, signal.ends)]
         prepared, solver = trace.warm()
-        if points := [fit.reported.point for fit in fits] or [solver.null.point] * (not len(fold.errors)):
-            stack = prepared.coefficients(points)
+        if parts or not len(fold.errors):
+            points = Points.joined(parts) if parts else Points.of(solver.null.point)
             if task.scorer is None:
-                errors, unweighted = deviances(task.spec.loss, stack, sample, fold.train, fold.test), False
+                predict = partial(prepared.predictors, points)
+                errors, unweighted = deviances(task.spec.loss, predict, sample, fold.train, fold.test), False
             else:
-                values, unweighted = scores(task.scorer, task.spec.loss, stack, sample, fold.test)
+                values, unweighted = scores(
+                    task.scorer, task.spec.loss, prepared.coefficients(points), sample, fold.test
+                )
                 errors = -values
             fold = fold._replace(errors=np.r_[fold.errors, errors], unweighted=unweighted)
         fold = fold._replace(warm=(trace, sample) if task.stays_warm else None)

@@ -12,12 +12,17 @@ from .fitted import linear_model
 from .sample import Sample, take_rows
 
 
-def deviances(loss: Loss, fits: CoefficientStack, sample: Sample, train: Ints, rows: Ints) -> Floats:
-    """Each fit's mean deviance, which for least squares is the mean squared error."""
+def deviances(
+    loss: Loss, predict: Callable[[Floats], Floats], sample: Sample, train: Ints, rows: Ints
+) -> Floats:
+    """Each fit's mean deviance, which for least squares is the mean squared error.
+
+    `predict` gives each fit's flat eta on the rows of a matrix, without the offset.
+    """
     if isinstance(loss, Cox):
         # A few held-out rows make poor risk sets. They are charged what they add to the training rows'
         # deviance instead (Verweij & van Houwelingen 1993).
-        predictors, train = fits.predictors(sample.matrix) + sample.offset, np.unique(train)
+        predictors, train = predict(sample.matrix) + sample.offset, np.unique(train)
         rest = np.setdiff1d(train, rows)  # all of them, unless a splitter holds out rows that it trains on
         both, without = (
             _total_deviances(loss, predictors, sample, each) for each in (np.r_[rest, rows], rest)
@@ -29,9 +34,9 @@ def deviances(loss: Loss, fits: CoefficientStack, sample: Sample, train: Ints, r
         seen = sample.weights[train] @ sample.y[train] > 0
         rows = rows[sample.weights[rows] * (sample.y[rows] @ seen) > 0]
         if not len(rows):
-            return np.zeros(len(fits.coefs))
+            return np.zeros(len(predict(sample.matrix[:1])))
     bound = sample.bound(loss, rows)
-    errors = bound.errors(fits.predictors(sample.matrix[rows]) + bound.offset)
+    errors = bound.errors(predict(sample.matrix[rows]) + bound.offset)
     return errors * (sample.weights[rows].sum() / weight)
 
 

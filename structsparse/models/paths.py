@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..solvers.choice import make_solver
-from ..solvers.path import End, Fit, PathState, StopRule
+from ..solvers.path import End, Fits, PathState, StopRule
 from ..solvers.protocol import Solver
 from .path_record import Path
 from .sample import Sample
@@ -49,7 +49,7 @@ class Trace:
     def grid(self, search: Search) -> Floats:
         """The given alphas, or else log-spaced ones from alpha_max down."""
         if not isinstance(search.alphas, Integral):
-            return np.sort(np.asarray(search.alphas, dtype=float))[::-1]
+            return -np.sort(-np.asarray(search.alphas, dtype=float))
         solver = self.warm().solver
         design = solver.problem.design
         wide_ratio = _WIDE_RATIO_WITH_PRODUCTS if design.has_products else _WIDE_RATIO
@@ -57,7 +57,7 @@ class Trace:
         ratio = search.alpha_min_ratio or (wide_ratio if wide else _TALL_RATIO)
         return (solver.alpha_max or 1.0) * np.geomspace(1, ratio, int(search.alphas))
 
-    def advance(self, alphas: Floats, rule: StopRule) -> list[Fit]:
+    def advance(self, alphas: Floats, rule: StopRule) -> list[Fits]:
         return self.state.advance(self.warm().solver, alphas, rule)
 
     def separation(self) -> str:
@@ -66,22 +66,22 @@ class Trace:
         return separated_by(self.warm().standardised.names(self.state.separating))
 
     def record(self) -> Path:
-        if not self.state.fits:
+        if not self.state.stretches:
             raise ValueError(
                 f"Even at the largest alpha, {self.separation()}. Use larger alphas or a convex penalty."
             )
-        prepared, solutions = self.warm().standardised, [fit.reported for fit in self.state.fits]
-        stack = prepared.coefficients([solution.point for solution in solutions])
+        prepared, solutions = self.warm().standardised, self.state.reported()
+        stack = prepared.coefficients(solutions.points)
         return Path(
-            alphas=self.state.alphas,
+            alphas=solutions.alphas.copy(),
             coefs=stack.coefs,
             intercepts=stack.intercepts,
-            certificates=[solution.certificate for solution in solutions],
+            certificates=solutions.certificates,
             interaction_coefs=None
             if stack.interactions is None
             else [fit.interactions for fit in stack.split()],
             center=stack.center,
-            n_selected=np.array([prepared.count(solution.point) for solution in solutions]),
+            n_selected=prepared.counts(solutions.points),
             end=(self.state.end or End.LAST_ALPHA).value,
             terms=self.sample.terms,
         )

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
+
+from ..arrays import Mask
+from ..solvers.path import End, Fits
 
 Result = TypeVar("Result")
 _pools = cache(ThreadpoolController)  # finding the libraries takes as long as a small path
@@ -20,6 +24,10 @@ class Signal:
     """Threads cannot be killed, so a task looks here between its steps."""
 
     abandoned: bool = False
+
+    def ends(self, _: Fits) -> dict[End, Mask]:
+        """As a path's `StopRule`."""
+        return {End.ABANDONED: np.array([True])} if self.abandoned else {}
 
 
 def progress_bar(fits: int, verbose: int | None) -> tqdm:

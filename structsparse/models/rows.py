@@ -35,6 +35,8 @@ def require_same_order(**arguments: Any) -> None:
 def checked_response(y: Any, n: int, warn_of_column: bool = True) -> np.ndarray:
     """A value of any type for each of n rows."""
     labels = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(n)
+    if isinstance(y, pd.Series) and isinstance(y.dtype, np.dtype):  # which scikit-learn is slow to check
+        y = y.to_numpy()
     y = column_or_1d(masked_as_nan(y), warn=warn_of_column)
     if len(y) != n:
         raise ValueError(f"X has {n} rows, but y has {len(y)}: inconsistent numbers of samples.")

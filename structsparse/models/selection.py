@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
-from ..arrays import Floats
-from ..solvers.path import End, Fit, Settings, StopRule, fit_at
+from ..arrays import Floats, Mask
+from ..solvers.path import End, Fit, Fits, PathState, Settings, StopRule, fit_at
+from ..solvers.stretches import Solutions
 from . import criteria
 from .folds import CrossValidation
 from .path_record import Path
@@ -35,7 +36,7 @@ def select(
         fit, path = _choose_alpha(trace, search, cv_groups)
     else:
         trace, path = Trace(spec, sample, 1), None
-        fit = fit_at(trace.warm().solver, spec.settings, float(search.alpha), None, kept=True)
+        fit = fit_at(trace.warm().solver, spec.settings, float(search.alpha), None)
     prepared = trace.warm().standardised
     if fit.separating is not None:
         warnings.warn(
@@ -44,7 +45,7 @@ def select(
             stacklevel=4,
         )
     elif path is None:
-        _warn_of_misses({"the fit": [fit]}, spec.settings, stacklevel=5)
+        _warn_of_misses({"the fit": [Solutions.of(fit.reported)]}, spec.settings, stacklevel=5)
     return prepared, fit, path
 
 
@@ -61,7 +62,7 @@ def fit_path(spec: Spec, search: Search, sample: Sample) -> Path:
         )
     path = trace.record()
     _warn_if_cut_short(trace, stacklevel=4)
-    _warn_of_misses({"the path": trace.state.fits}, spec.settings, stacklevel=4)
+    _warn_of_misses({"the path": _reported(trace.state)}, spec.settings, stacklevel=4)
     return path
 
 
@@ -77,24 +78,24 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
     if generated and validation:
         validation.relax()
 
-    def judge(fit: Fit) -> End | None:
+    def judge(fits: Fits) -> dict[End, Mask]:
         prepared, solver = trace.warm()
-        full = criteria.is_all_but_separated(solver.problem, fit.penalised, solver.null) or (
-            not validation and criteria.leaves_no_freedom(prepared, fit.reported)
-        )
-        return End.SATURATION if generated and full else None
+        full = criteria.is_all_but_separated(solver.problem, fits.penalised, solver.null)
+        return {
+            End.SATURATION: full if validation else full | criteria.leaves_no_freedom(prepared, fits.reported)
+        }
 
     fits = len(pending) * (1 + len(validation.folds if validation else []))
     with progress_bar(fits, search.verbose) as progress:
-        crowded, stop_rule = False, _stop_rule(trace, search, progress, judge)
+        crowded, stop_rule = False, _stop_rule(trace, search, progress, judge if generated else None)
         while len(pending) and not state.end:
-            size = validation.batch_size(len(state.fits), crowded) if validation and generated else None
+            size = validation.batch_size(len(state.alphas), crowded) if validation and generated else None
             batch, pending = np.split(pending, [size or len(pending)])
             if validation:
                 validation.advance(batch, stop_rule, progress)
             else:
                 trace.advance(batch, stop_rule)
-            if not state.fits:
+            if not state.stretches:
                 break
             crowded = validation is not None and validation.is_crowded
             errors, standard_errors = validation.curve() if validation else (_information(rule, trace), None)
@@ -108,32 +109,35 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
         errors=errors,
         standard_errors=standard_errors,
     )
-    chosen = state.fits[criteria.best_index(errors, standard_errors if rule == "cv-1se" else None)]
-    if chosen is state.fits[-1]:
+    best = criteria.best_index(errors, standard_errors if rule == "cv-1se" else None)
+    chosen = state.fit(best)
+    if best == len(errors) - 1:
         _warn_if_cut_short(trace, stacklevel=6)
-    exact = fit_at(trace.warm().solver, state.settings, chosen.penalised.alpha, chosen.penalised, kept=True)
+    exact = fit_at(trace.warm().solver, state.settings, chosen.penalised.alpha, chosen.penalised)
     folds = {
-        f"fold {number}": fold.state.fits
+        f"fold {number}": _reported(fold.state)
         for number, fold in enumerate(validation.folds if validation else [])
     }
-    _warn_of_misses({"the path": state.fits, **folds}, state.settings, stacklevel=6)
+    _warn_of_misses(
+        {"the path": _reported(state), **folds}, state.settings, stacklevel=6, lowest=path.alphas[-1]
+    )
     return exact if exact.reported.certificate.converged else chosen, path
 
 
 def _information(rule: str, trace: Trace) -> Floats:
     prepared, solver = trace.warm()
-    return criteria.information(rule, prepared, [fit.reported for fit in trace.state.fits], solver.null)
+    return criteria.information(rule, prepared, trace.state.reported(), solver.null)
 
 
 def _stop_rule(trace: Trace, search: Search, progress: tqdm, further: StopRule | None) -> StopRule:
-    def rule(fit: Fit) -> End | None:
-        progress.update()
-        if further and (end := further(fit)):
-            return end
-        most = search.max_terms
-        return (
-            End.MAX_TERMS if most and trace.warm().standardised.count(fit.penalised.point) >= most else None
-        )
+    def rule(fits: Fits) -> dict[End, Mask]:
+        progress.update(len(fits.penalised))
+        ends = further(fits) if further else {}
+        if not search.max_terms:
+            return ends
+        return {
+            End.MAX_TERMS: trace.warm().standardised.counts(fits.penalised.points) >= search.max_terms
+        } | ends
 
     return rule
 
@@ -167,11 +171,18 @@ def _warn_if_cut_short(trace: Trace, stacklevel: int) -> None:
         )
 
 
-def _warn_of_misses(places: dict[str, list[Fit]], settings: Settings, stacklevel: int) -> None:
-    """One warning for all the fits that are not certified."""
+def _reported(state: PathState) -> list[Solutions]:
+    return [fits.reported for fits in state.stretches]
+
+
+def _warn_of_misses(
+    places: dict[str, list[Solutions]], settings: Settings, stacklevel: int, lowest: float = 0.0
+) -> None:
+    """One warning for all the fits that are not certified. A fold may have run past the `lowest` alpha."""
     reports = []
-    for place, fits in places.items():
-        if missed := [fit.reported for fit in fits if not fit.reported.certificate.converged]:
+    for place, parts in places.items():
+        missed = [fit for part in parts if not part.converged.all() for fit in part]
+        if missed := [fit for fit in missed if not fit.certificate.converged and fit.alpha >= lowest]:
             first, last = missed[0].alpha, missed[-1].alpha
             which = (
                 f"alpha={first:.4g}"

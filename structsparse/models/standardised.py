@@ -1,6 +1,6 @@
 """From a specification and a sample to a standardised problem, and back to the data's units."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Mask, spans, starts_of
+from .. import tuning
+from ..arrays import Floats, Ints, Mask, spans
 from ..designs import Design, ProductDesign
 from ..designs.scaling import RawColumns, standardise
 from ..designs.sparse_scaling import standardise_sparse
@@ -18,9 +19,10 @@ from ..penalties.interaction import as_penalty
 from ..penalties.layout import MAIN, Layout
 from ..penalties.structure import Structure
 from ..solvers.problem import Problem
-from ..solvers.records import ORIGIN, Point
+from ..solvers.records import Point
+from ..solvers.stretches import Points
 from .bounds import bounds_of
-from .coefficients import CoefficientStack
+from .coefficients import Coefficients, CoefficientStack
 from .pairs import candidate_pairs
 from .sample import Sample
 from .separation import stabilised
@@ -61,50 +63,67 @@ class Standardised:
     def names(self, terms: Ints) -> list:
         return term_names(self.inputs.labels, *self.named_terms(terms)[1:])
 
-    def count(self, point: Point) -> int:
-        """Of the user's terms that are selected."""
-        return len(point.terms if self.membership is None else self.named_terms(point.terms).first)
-
-    def coefficients(self, points: Sequence[Point]) -> CoefficientStack:
-        outputs = self.problem.design.outputs
-        if outputs == 1:
-            stack = self._stacked(points)
-            return stack._replace(
-                intercepts=(stack.intercepts + self.shift) * self.problem.loss.has_level + 0.0
-            )
-        singles = [
-            point._replace(intercept=point.intercept + self.shift).by_output(outputs) for point in points
-        ]
-        if self.classes_present is not None:
-            absent = ORIGIN._replace(intercept=_ABSENT_INTERCEPT)
-            singles = [
-                [next(own) if present else absent for present in self.classes_present]
-                for own in map(iter, singles)
-            ]
-        stack = self._stacked([point for own in singles for point in own])
-        shape = (len(points), len(singles[0]))
-        return stack._replace(
-            intercepts=stack.intercepts.reshape(shape), coefs=stack.coefs.reshape(*shape, -1)
+    def counts(self, points: Points) -> Ints:
+        """Of the user's terms that each selects."""
+        members = self.membership
+        return np.count_nonzero(
+            points.selected if members is None else points.selected @ members[points.terms], axis=1
         )
 
-    def _stacked(self, points: Sequence[Point]) -> CoefficientStack:
-        """Of points that have one output each."""
+    def coefficients(self, points: Points) -> CoefficientStack:
         design, back, center = self.problem.design, self.scaling.to_original, self.scaling.center
-        each_terms, _, each_coef, levels = zip(*points)
-        terms, values, intercepts = np.concatenate(each_terms), np.concatenate(each_coef), np.array(levels)
-        (left, right), count = design.factors(terms), len(points)
-        ends = starts_of(np.array(list(map(len, each_coef))))
+        (intercepts, values), (left, right) = self._by_output(points), design.factors(points.terms)
+        main, shape = right == MAIN, (len(points.coefs), -1)[: 1 + (design.outputs > 1)]
+        mains = np.zeros((back.shape[0], len(values)))
+        mains[left[main]] = (values * design.column_scales(points.terms))[:, main].T
+        coefs = self._on_bounds(self.scaling.settled(np.ascontiguousarray((back.T @ mains).T)))
+        intercepts = intercepts.reshape(shape)
+        coefs = coefs.reshape(*intercepts.shape, -1)
         if not design.has_products:
-            coefs = (sparse.csr_array((values, left, ends), shape=(count, back.shape[0])) @ back).toarray()
-            coefs = self._on_bounds(self.scaling.settled(coefs))
-            return CoefficientStack(intercepts - coefs @ center, coefs)
-        fit = np.arange(count).repeat(np.diff(ends))
-        main = right == MAIN
-        mains = np.zeros((back.shape[0], count))
-        mains[left[main], fit[main]] = (values * design.column_scales(terms))[main]
-        # Each standardised column is a mix of original ones: multiply out one factor, then the other.
-        fit, left, right, values, width = fit[~main], left[~main], right[~main], values[~main], len(center)
-        for size in (back.shape[0], width):
+            return CoefficientStack((intercepts - coefs @ center) * self.problem.loss.has_level + 0.0, coefs)
+        products = self._products(values[:, ~main], left[~main], right[~main])
+        return CoefficientStack(intercepts, coefs, products, center)
+
+    def coefficients_of(self, point: Point) -> Coefficients:
+        return self.coefficients(Points.of(point)).split()[0]
+
+    def predictors(self, points: Points, matrix: Floats) -> Floats:
+        """(points, outputs * the matrix's rows), as a loss takes them."""
+        design, count = self.problem.design, len(points.coefs)
+        if not design.has_products:
+            intercepts, coefs, _, _ = self.coefficients(points)
+            return (coefs.reshape(intercepts.size, -1) @ matrix.T + intercepts.reshape(-1, 1)).reshape(
+                count, -1
+            )
+        # Standardising the rows is far quicker than taking every product back to the data's units.
+        (intercepts, values), (left, right) = self._by_output(points), design.factors(points.terms)
+        values = values * design.column_scales(points.terms)
+        columns = self.scaling.to_original @ (matrix - self.scaling.center).T
+        columns, step = np.vstack([columns, np.ones(len(matrix))]), 16 + tuning.CACHED_ENTRIES // len(matrix)
+        etas = intercepts[:, None].repeat(len(matrix), axis=1)
+        for top in range(0, len(left), step):
+            part = slice(top, top + step)
+            etas += values[:, part] @ (columns[left[part]] * columns[right[part]])  # MAIN picks the ones
+        return etas.reshape(count, -1)
+
+    def _by_output(self, points: Points) -> tuple[Floats, Floats]:
+        """The intercepts and coefficients, in a row for each output of each point."""
+        count, outputs, present = len(points.coefs), self.problem.design.outputs, self.classes_present
+        intercepts = (points.intercepts + self.shift) * np.full(outputs, self.problem.loss.has_level) + 0.0
+        values = points.coefs.reshape(count, points.coefs.shape[1] // outputs, outputs).mT
+        if present is not None:
+            places = np.flatnonzero(~present) - np.arange(len(present) - outputs)
+            intercepts, values = (
+                np.insert(intercepts, places, _ABSENT_INTERCEPT, 1),
+                np.insert(values, places, 0, 1),
+            )
+        return intercepts.ravel(), values.reshape(intercepts.size, values.shape[2])
+
+    def _products(self, values: Floats, left: Ints, right: Ints) -> sparse.csr_array:
+        """Each standardised column is a mix of original ones: multiply out one factor, then the other."""
+        back, count, (fit, column) = self.scaling.to_original, len(values), values.nonzero()
+        left, right, values, width = left[column], right[column], values[fit, column], back.shape[1]
+        for size in back.shape:
             form = (
                 sparse.csr_array((values, (fit * size + left, right)), shape=(count * size, back.shape[0]))
                 @ back
@@ -114,9 +133,7 @@ class Standardised:
         place = fit * width + np.minimum(left, right), np.maximum(left, right)
         products = sparse.csr_array((values, place), shape=(count * width, width))
         products.eliminate_zeros()
-        return CoefficientStack(
-            intercepts, self._on_bounds(np.ascontiguousarray((back.T @ mains).T)), products, center
-        )
+        return products
 
     def _on_bounds(self, coefs: Floats) -> Floats:
         """A coefficient that is within rounding of a bound is put on it."""

@@ -11,11 +11,13 @@ from .records import Certificate
 LARGEST_GAP = 1e-4
 
 
-def certify(
-    kkt: float, gap: float, tol: float, finite: bool = True, largest_gap: float = LARGEST_GAP
-) -> Certificate:
+def is_certified(kkt: Any, gap: Any, tol: float, largest_gap: float = LARGEST_GAP) -> Any:
     """kkt is relative to alpha_max, and so alone says little where one column or weight dwarfs the others."""
-    return Certificate(finite and kkt <= tol and not gap > max(tol, largest_gap), kkt, gap)
+    return (kkt <= tol) & ~np.greater(gap, max(tol, largest_gap))
+
+
+def certify(kkt: float, gap: float, tol: float, finite: bool) -> Certificate:
+    return Certificate(finite and bool(is_certified(kkt, gap, tol)), kkt, gap)
 
 
 def resolved_top(alpha_max: float, unit: float, rounding: float) -> tuple[float, float]:
@@ -36,6 +38,16 @@ def duality_gap(
     if (shrunk := shrinkage < 1).any():
         gaps[shrunk] += loss.fenchel_gaps(np.atleast_2d(eta)[shrunk], shrinkage[shrunk])
     return gaps / size if eta.ndim == 2 else float(gaps[0] / size)
+
+
+def rough_gap(infeasibility: Floats, penalty: Floats, alignment: Floats, size: Floats) -> Floats:
+    """An upper bound on `duality_gap` that needs no pass over the rows.
+
+    By convexity, shrinking the dual point by some share adds at most that share of the loss and the ridge.
+    """
+    return (
+        np.abs(penalty - alignment) + np.maximum(infeasibility - 1, 0) * (size + np.abs(alignment))
+    ) / size
 
 
 def objective_size(objective: Any, unit: float) -> Any:

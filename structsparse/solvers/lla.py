@@ -120,7 +120,7 @@ def off_the_saddle(solver: Solver, solution: Solution) -> Solution:
             direction = image.coef - point.coef
             reach = (block_norms(direction, point.sizes) / block_norms(point.coef, point.sizes)).max()
             image = point._replace(coef=point.coef + max(1, 0.1 / reach) * direction)
-        lower = solver.follow(solution._replace(point=image), np.array([alpha]), tight=True)[0]
+        lower = solver.follow(solution._replace(point=image), np.array([alpha]), tight=True).last
         if not lower.certificate.converged:
             break
         solution = lower._replace(n_iter=solution.n_iter + lower.n_iter)

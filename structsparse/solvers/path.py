@@ -1,19 +1,22 @@
 """The one path loop: fits at falling alphas, each started from the one before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..errors import TooLargeError
 from .certificate import LARGEST_GAP
 from .lla import fixed_point, fixed_steps, off_the_saddle
 from .protocol import Solver
 from .records import ORIGIN, Solution
+from .stretches import Solutions
 from .unpenalised import refit
+
+_NEAR_THE_TOP = 0.9  # of alpha_max. A fold's first alpha, which is that of all rows, mostly is
 
 
 class Settings(NamedTuple):
@@ -51,7 +54,18 @@ class Fit(NamedTuple):
         return self.penalised.separating if self.penalised.unbounded else self.reported.separating
 
 
-StopRule = Callable[[Fit], End | None]
+class Fits(NamedTuple):
+    """Those at consecutive alphas."""
+
+    penalised: Solutions
+    reported: Solutions
+
+    def first(self, count: int) -> "Fits":
+        return Fits(self.penalised.first(count), self.reported.first(count))
+
+
+# For each reason to end, the fits that have it. Of several at one fit, the last is given.
+StopRule = Callable[[Fits], dict[End, Mask]]
 
 
 @dataclass(eq=False)
@@ -59,61 +73,84 @@ class PathState:
     """A path so far. Any solver of its problem can continue it, and the one that began it is warm."""
 
     settings: Settings
-    fits: list[Fit] = field(default_factory=list)
+    stretches: list[Fits] = field(default_factory=list)
     end: End | None = None
     separating: Ints | None = None  # the terms to blame, if that is the end
 
     @property
     def alphas(self) -> Floats:
-        return np.array([fit.penalised.alpha for fit in self.fits])
+        return np.concatenate([np.empty(0), *(fits.penalised.alphas for fits in self.stretches)])
 
-    def advance(self, solver: Solver, alphas: Floats, rule: StopRule) -> list[Fit]:
-        """Fit each alpha in turn until there is a reason to end. Returns the new fits."""
-        done = len(self.fits)
-        while len(self.fits) - done < len(alphas) and not self.end:
-            previous = self.fits[-1].penalised if self.fits else None
+    def fit(self, row: int) -> Fit:
+        for fits in self.stretches:
+            if row < len(fits.penalised):
+                break
+            row -= len(fits.penalised)
+        return Fit(fits.penalised[row], fits.reported[row])
+
+    def reported(self) -> Solutions:
+        return Solutions.joined([fits.reported for fits in self.stretches])
+
+    def advance(self, solver: Solver, alphas: Floats, rule: StopRule) -> list[Fits]:
+        """Fit each alpha in turn until there is a reason to end. Returns the new stretches."""
+        old = len(self.stretches)
+        while len(alphas) and not self.end:
+            previous = self.stretches[-1].penalised.last if self.stretches else None
             try:
-                solutions = _solutions(
-                    solver, self.settings, alphas[len(self.fits) - done :], previous, False
-                )
+                solutions = _solutions(solver, self.settings, alphas, previous, False)
             except TooLargeError:
-                if not self.fits:
+                if not self.stretches:
                     raise
                 self.end = End.SIZE_LIMIT
                 break
-            for solution in solutions:
-                fit = _with_refit(solver, self.settings, solution)
-                if fit.separating is None:
-                    self.fits.append(fit)
-                    self.end = rule(fit)
-                else:
-                    self.end, self.separating = End.SEPARATION, fit.separating
+            alphas = alphas[len(solutions) :]
+            for fits in _with_refits(solver, self.settings, solutions):
+                self._add(fits, rule)
                 if self.end:
                     break
-        return self.fits[done:]
+        return self.stretches[old:]
+
+    def _add(self, fits: Fits, rule: StopRule) -> None:
+        count = len(fits.penalised)
+        for solutions in fits.reported, fits.penalised:
+            if solutions.separating is not None:
+                self.end, self.separating, count = End.SEPARATION, solutions.separating, len(solutions) - 1
+        if count:
+            for end, reached in rule(fits.first(count)).items():
+                if reached[:count].any():
+                    self.end, count = end, int(reached.argmax()) + 1
+            self.stretches.append(fits.first(count))
 
 
-def fit_at(solver: Solver, settings: Settings, alpha: float, previous: Solution | None, kept: bool) -> Fit:
+def fit_at(solver: Solver, settings: Settings, alpha: float, previous: Solution | None) -> Fit:
     """The fit that an estimator keeps is solved far below tol, and tested for being a saddle."""
-    (solution,) = _solutions(solver, settings, np.array([alpha]), previous, kept)
-    if kept and settings.lla_steps is None and not solver.problem.convex:
+    solution = _solutions(solver, settings, np.array([alpha]), previous, True).last
+    if settings.lla_steps is None and not solver.problem.convex:
         solution = off_the_saddle(solver, solution)
-    return _with_refit(solver, settings, solution)
+    return Fit(solution, refit(solver.problem, solution, settings.tol) if settings.refit else solution)
 
 
 def _solutions(
     solver: Solver, settings: Settings, alphas: Floats, previous: Solution | None, tight: bool
-) -> list[Solution]:
-    """At the first few alphas. With no previous one, or a fixed number of steps, LLA starts afresh."""
+) -> Solutions:
+    """At the first few alphas. Far from the null fit, or with a fixed number of steps, LLA starts afresh."""
     convex, steps, alpha = solver.problem.convex, settings.lla_steps, alphas.item(0)
+    if previous is None and alpha >= _NEAR_THE_TOP * solver.null.alpha:
+        previous = solver.null
     if previous is not None and (steps is None or convex):
         return solver.follow(previous, alphas, tight)
     if convex:
-        return [solver.solve(alpha, ORIGIN, tight)]
-    return [
+        return Solutions.of(solver.solve(alpha, ORIGIN, tight))
+    return Solutions.of(
         fixed_point(solver, alpha, tight=tight) if steps is None else fixed_steps(solver, alpha, steps, tight)
-    ]
+    )
 
 
-def _with_refit(solver: Solver, settings: Settings, solution: Solution) -> Fit:
-    return Fit(solution, refit(solver.problem, solution, settings.tol) if settings.refit else solution)
+def _with_refits(solver: Solver, settings: Settings, solutions: Solutions) -> Iterator[Fits]:
+    """Refits come one at a time, as those past the end of a path may be very slow."""
+    if not settings.refit:
+        yield Fits(solutions, solutions)
+        return
+    for row in range(len(solutions)):
+        solution = solutions.last if row == len(solutions) - 1 else solutions[row]
+        yield Fits(Solutions.of(solution), Solutions.of(refit(solver.problem, solution, settings.tol)))

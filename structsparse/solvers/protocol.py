@@ -5,6 +5,7 @@ from typing import Protocol
 from ..arrays import Floats
 from .problem import Problem
 from .records import Point, Solution
+from .stretches import Solutions
 
 
 class Solver(Protocol):
@@ -16,7 +17,7 @@ class Solver(Protocol):
     problem: Problem
     tol: float
     max_iter: int
-    null: Solution  # the fit of the unpenalised terms alone
+    null: Solution  # the fit of the unpenalised terms alone. Its alpha is the top of the path, or infinite
     cross_products: Floats | None  # of the design's columns and the response, if it has formed them
     keeps_symmetry: bool  # whether interchangeable terms stay equal, so that a fit can end on a saddle
 
@@ -30,7 +31,7 @@ class Solver(Protocol):
     def step(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         """The same, for a result that is only the next anchor. Its certificate may be NaN."""
 
-    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
+    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> Solutions:
         """Go downhill to a stationary point at each alpha in turn, or at the first few."""
 
     def assess(self, point: Point, alpha: float) -> Solution:

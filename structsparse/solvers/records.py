@@ -28,15 +28,6 @@ class Point(NamedTuple):
     coef: Floats
     intercept: float | Floats  # with several outputs, one for each
 
-    def by_output(self, outputs: int) -> list["Point"]:
-        if outputs == 1:
-            return [self]
-        intercepts = np.broadcast_to(self.intercept, outputs).tolist()
-        return [
-            Point(self.terms, self.sizes // outputs, self.coef[k::outputs], intercepts[k])
-            for k in range(outputs)
-        ]
-
     def magnitudes(self, terms: Ints) -> Floats:
         """The l2 norm of each of these terms, whether selected or not."""
         if len(self.terms) == 0:

@@ -102,7 +102,9 @@ def null_fit(problem: Problem) -> tuple[Point, Ints | None]:
     levels = problem.loss.rough_intercepts() if design.has_intercept else np.zeros(design.outputs)
     sizes = design.term_sizes(free)
     point = Point(free, sizes, np.zeros(sizes.sum()), design.as_intercept(levels))
-    if len(free) == 0 and (problem.loss.quadratic or not design.has_intercept):
+    if len(free) == 0 and (
+        problem.loss.quadratic or not design.has_intercept or _is_level(problem.loss, levels)
+    ):
         return point, None
     point, eta, _ = _minimise(problem, point, 1e-9)
     selected = block_norms(point.coef, point.sizes) > 0
@@ -110,6 +112,14 @@ def null_fit(problem: Problem) -> tuple[Point, Ints | None]:
         free[selected], point.sizes[selected], point.coef[selected.repeat(point.sizes)], point.intercept
     )
     return point, separating_terms(problem, free, eta) if has_perfect_rows(problem.loss, eta) else None
+
+
+def _is_level(loss: Loss, intercepts: Floats) -> bool:
+    """Whether these are the best, to rounding."""
+    slopes = loss.gradient(loss.offset + intercepts.repeat(len(loss.offset) // loss.outputs)).reshape(
+        loss.outputs, -1
+    )
+    return bool(np.abs(slopes.sum(axis=1)).max() < 1e-14 * np.abs(slopes).sum())
 
 
 def best_intercepts(problem: Problem, eta: Floats) -> float | Floats:

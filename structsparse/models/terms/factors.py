@@ -116,7 +116,8 @@ def levels_if_factor(column: pd.Series, impute: bool = False) -> list | None:
 def observed_levels(column: pd.Series) -> list:
     """The values that occur, in category order or else sorted."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_unused_categories().cat.categories.tolist()
+        codes, categories = column.array.codes.astype(np.int64), column.dtype.categories
+        return categories[np.bincount(codes + 1, minlength=len(categories) + 1)[1:] > 0].tolist()
     try:
         values = column.drop_duplicates().dropna().tolist()
         return sorted(values, key=lambda value: (isinstance(value, str), value))

@@ -15,6 +15,7 @@ from ..certificate import certify
 from ..lla import fixed_point
 from ..problem import Problem
 from ..records import ORIGIN, Certificate, Point, Solution
+from ..stretches import Solutions
 from ..unpenalised import has_perfect_rows, separating_terms
 from .checker import Examination
 from .parametric import Answer, ParametricProgram
@@ -83,11 +84,11 @@ class GeneralSolver:
 
     step = solve
 
-    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
+    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> Solutions:
         alpha, convex = alphas.item(0), self.problem.convex
-        return [
+        return Solutions.of(
             self.solve(alpha, ORIGIN, tight) if convex else fixed_point(self, alpha, previous.point, tight)
-        ]
+        )
 
     def assess(self, point: Point, alpha: float) -> Solution:
         examination = self.examine(point, alpha, point)

@@ -10,6 +10,7 @@ from ..certificate import certify, duality_gap, objective_size, resolved_top
 from ..lla import fixed_point
 from ..problem import Problem
 from ..records import ORIGIN, Certificate, Point, Solution
+from ..stretches import Solutions
 from ..unpenalised import has_perfect_rows, separating_terms
 from .checker import Checker, Examination
 from .penalty import ConicPenalty
@@ -63,9 +64,11 @@ class ConicSolver:
     def step(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
         return Solution(self.minimise(alpha, anchor)[0], alpha, _UNCHECKED, np.nan, 1)
 
-    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
+    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> Solutions:
         alpha, convex = alphas.item(0), self.problem.convex
-        return [self.solve(alpha, ORIGIN) if convex else fixed_point(self, alpha, previous.point, tight)]
+        return Solutions.of(
+            self.solve(alpha, ORIGIN) if convex else fixed_point(self, alpha, previous.point, tight)
+        )
 
     def assess(self, point: Point, alpha: float) -> Solution:
         return self._certified(point, alpha, point)

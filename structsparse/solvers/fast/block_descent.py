@@ -18,8 +18,10 @@ from ...penalties.shape import LINEAR
 from ...penalties.table import NormTable
 from ..problem import Problem
 from ..records import Point
+from ..stretches import Points
 from .memory import ScoreMemory
-from .method import Check, Goal, Iterate, Method, split_points
+from .method import Method
+from .records import Check, Goal, Iterate, points_of
 
 _NOTHING, _NO_INTS = np.empty(0), np.empty(0, dtype=np.int64)
 
@@ -77,9 +79,7 @@ class BlockDescent(Method):
     def longest_stretch(self) -> int:
         if not self.is_complete:
             return 1
-        return (
-            tuning.LONGEST_STRETCH if self.uses_gram or self.loss.quadratic else tuning.STRETCH_WITHOUT_GRAM
-        )
+        return tuning.LONGEST_STRETCH if self.uses_gram or self.is_exact else tuning.STRETCH_WITHOUT_GRAM
 
     # What differs where a block is not one term
 
@@ -98,7 +98,15 @@ class BlockDescent(Method):
             _NOTHING,
             np.ones(len(self.sizes)),
         )
-        return Norms(self.start, table, _NOTHING, self.weights, *self.spline, np.empty((2, 0)))
+        return Norms(
+            self.start,
+            table,
+            _NOTHING,
+            self.weights,
+            *self.spline,
+            np.empty((2, 0)),
+            np.empty(len(self.sizes)),
+        )
 
     def top(self, score: Floats) -> tuple[float, float]:
         """As `dual_norm`, from the null fit's score. It also sets `score_norms`."""
@@ -120,17 +128,12 @@ class BlockDescent(Method):
             self.admit(self.weights, np.inf)
         return coef
 
-    def points(self, coefs: Floats) -> list[Point]:
-        blocks, norms = self.members[1:], np.empty((len(coefs), len(self.sizes)))
-        norms_by_block(coefs, self.start, norms)
-        values = (
-            coefs[:, self.first :]
-            if self.is_complete
-            else coefs[:, spans(self.start[blocks], self.sizes[blocks])[1]]
+    def points(self, coefs: Floats) -> Points:
+        blocks = self.members[1:]
+        entries = (
+            slice(self.first, None) if self.is_complete else spans(self.start[blocks], self.sizes[blocks])[1]
         )
-        return split_points(
-            blocks - 1, self.sizes[blocks], values, norms[:, blocks] > 0, self.intercepts(coefs)
-        )
+        return points_of(blocks - 1, self.sizes[blocks], coefs[:, entries].copy(), self.intercepts(coefs))
 
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
         slopes = goal.spline.derivative(block_norms(coef, self.sizes), goal.alphas[0] * self.levels(goal))
@@ -243,14 +246,14 @@ class BlockDescent(Method):
         return False
 
     def first_order(self, at: Iterate, goal: Goal, attempt: int, budget: int) -> tuple[tuple, int]:
-        cap, is_constant = self.curvature.cap, self.loss.quadratic and self.curvature.cap == 1
+        is_constant = self.loss.quadratic and not self.curvature.damping
         if is_constant:
             bound, bounded = self._mean_squares, self._bounded[:0]
         else:
             bound, bounded = self._bound, self._bounded
             bounded *= attempt <= tuning.BOUND_ROUNDS
         return (
-            Blocks(self.levels(goal), self.l1, self._mean_squares, cap, bound, bounded),
+            Blocks(self.levels(goal), self.l1, self._mean_squares, bound, bounded),
             self._faces,
             None,
         ), budget

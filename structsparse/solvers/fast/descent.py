@@ -12,7 +12,8 @@ import numpy as np
 from ... import tuning
 from ...arrays import Floats, Ints, Mask
 from ...errors import TooLargeError
-from .method import Check, Goal, Iterate, Method, Trail, padded
+from .method import Method
+from .records import Check, Goal, Iterate, Trail, padded
 
 _SAME_BASIN, _NEGLIGIBLE = 0.4, 0.02  # a miss, over the step and over the coefficients
 
@@ -65,13 +66,14 @@ class Descent:
     def chain(self, trail: Trail) -> None:
         """From the trail's last solution, which is `at`, solve the alphas in turn on its quadratic model."""
         method, at, goal = self.method, self.at, self.goal
-        falls = -np.diff(goal.alphas, prepend=trail.alphas[-1])
+        falls = np.concatenate([trail.alphas[-1:], goal.alphas[:-1]]) - goal.alphas
         tolerances = np.maximum(tuning.INNER_MARGIN * self.targets, tuning.FORCING_QUADRATIC / 10 * falls)
-        if not method.loss.quadratic:  # the model's own error grows as the square of the fall
+        if not method.is_exact:  # the model's own error grows as the square of the fall
             error = (trail.alphas[-1] - goal.alphas) ** 2 / trail.alphas[-1]
             tolerances = np.maximum(tolerances, error * (tuning.CHAINED_FORCING if len(error) > 1 else 1.0))
         if method.peeks:
             tolerances = np.maximum(tolerances, tuning.INNER_MARGIN * tuning.ROUGH * goal.alphas)
+        tolerances *= goal.alphas < trail.alphas[-1]  # above the top of the path, the null fit stands
         coefs, self.passes = method.descend(at, goal, 0.0, tolerances, self.max_iter, 0, trail)
         count = len(coefs)
         if not method.is_complete:  # the working set would have to grow far, and a path may well end before
@@ -142,7 +144,7 @@ class Descent:
                     self.at, best, first_round = restated(method, self.at, self.goal), np.inf, self.rounds
                     self.growths += 1
                     screen &= not method.is_complete
-                    peeking &= method.peeks
+                    peeking &= not method.is_complete
                     continue
                 if peeking:
                     peeking = False
@@ -152,14 +154,12 @@ class Descent:
                     return whole
                 else:
                     check, pending = whole, whole.worst > self.targets
-            if idle or (
-                excess < 3 and self.rounds > first_round
-            ):  # the method's own measure has been too hopeful
-                margin = min(margin, tuning.INNER_MARGIN * max(excess, 1) / (1 + idle) ** 2)
+            if idle or (excess < 3 and self.rounds):  # the method's own measure has been too hopeful
+                margin = max(margin / 3, tuning.LEAST_MARGIN)
             forcing = (
                 tuning.FORCING_QUADRATIC
-                if method.loss.quadratic
-                else tuning.FORCING[method.uses_gram and method.curvature.is_shared and len(pending) > 1]
+                if method.loss.quadratic or method.follows(damping, self.rounds)
+                else tuning.FORCING[len(pending) > 1 and method.uses_gram]
             )
             tolerances = np.maximum(margin * self.targets, forcing * check.worst)
             tolerances = (

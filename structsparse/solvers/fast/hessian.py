@@ -7,12 +7,12 @@ import numpy as np
 
 from ... import tuning
 from ...arrays import Floats, Ints, Singles, spans
-from ...designs.columns import Columns, aligned_singles
-from ...kernels.hessian import Hessian
+from ...designs.columns import Columns, aligned_singles, aligned_zeros
+from ...kernels.hessian import Hessian, Scratch
 from ...losses import Loss
-from .narrow import NarrowGrams
 
 _NO_GRAM, _NO_SINGLES, _NO_ENDS = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32), np.empty((0, 0, 0))
+_NO_CAP = 1e100
 
 
 @dataclass(eq=False)
@@ -37,127 +37,111 @@ class Curvature:
         )
         # That with which the present stretch began, if it is not the latest.
         self._near: _Snapshot | None = None
-        self._row_weights: Floats | None = None  # of each alpha of the stretch, where each has its own
-        self._narrow, self._etas = NarrowGrams(columns), _NO_GRAM
         self._hessian: Hessian | None = None
+        self._followed = False
         self._wasted, self._rank = 0.0, tuning.COUPLING_RANKS[0]
-        self.cap = 1.0  # no row's curvature is above this times its weight
+        self._cap = 1.0  # no row's curvature is above this times its weight
 
     @property
-    def is_shared(self) -> bool:
-        """Whether the alphas of a stretch share Gram matrices, which are then right for few of them."""
-        return self._row_weights is None
+    def weights(self) -> Floats:
+        return self._latest.weights
 
     @property
     def mean(self) -> float:
         return float(self._latest.weights.sum()) / self._outputs
 
-    def at(
-        self,
-        etas: Floats,
-        pending: Ints,
-        damping: float,
-        start: Ints,
-        members: Ints,
-        by_gram: bool,
-        attempt: int,
-    ) -> Hessian:
+    @property
+    def damping(self) -> float:
+        return self._latest.damping
+
+    @property
+    def has_gram(self) -> bool:
+        return len(self._latest.gram) > 0
+
+    def renew(self, eta: Floats, damping: float = 0.0) -> None:
+        """Take the curvature here, for all alphas."""
+        self._near, (self._latest, self._cap) = None, self._snapshot(eta, damping)
+        self._hessian, self._wasted = None, 0.0
+
+    def follow(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
         """For the `pending` rows of a stretch that has had so many rounds. At first, `etas` is its origin."""
-        if attempt == 0 and self._row_weights is not None:
-            self._row_weights, self._hessian, self._latest.gram = None, None, _NO_GRAM
         if attempt == 0 or damping:
             self._hessian, self._near, self._latest.row = None if self._near else self._hessian, None, -1
         if not self._loss.quadratic:
-            self._follow(etas, pending, damping, by_gram, attempt)
+            self._renew_if_stale(etas, pending, damping, by_gram, attempt)
         elif damping != (old := self._latest).damping:
-            self._latest = _Snapshot(
-                self._loss.weights * (1 + damping),
-                old.eta,
-                None,
-                damping,
-                old.gram * (1 + damping) / (1 + old.damping),
-            )
-            self._hessian, self.cap = None, 1 + damping
+            gram = old.gram * (1 + damping) / (1 + old.damping)
+            self._latest = _Snapshot(self._loss.weights * (1 + damping), old.eta, None, damping, gram)
+            self._hessian, self._cap = None, 1 + damping
+
+    def hessian(self, start: Ints, members: Ints, by_gram: bool, attempt: int, followed: bool) -> Hessian:
+        """If the loss is `followed`, the kernel always reads the columns, and changes a Gram matrix."""
         last = self._hessian
         if (
             last
+            and followed == self._followed
             and last.start is start
             and by_gram == bool(len(last.gram))
             and (last.members is members or not last.low_rank.size)
         ):
             return last if last.members is members else last._replace(members=members)
-        columns, outputs, ends = self._columns, self._outputs, _NO_ENDS
-        near, far, own = self._near.row if self._near else -1, self._latest.row, self._row_weights
+        columns, outputs, ends, width = self._columns, self._outputs, _NO_ENDS, start[-1]
+        self._followed = followed
+        gram, singles, length = _NO_GRAM, _NO_SINGLES, 0
+        weights, shares, low_rank = _NO_SINGLES.ravel(), _NO_SINGLES, _NO_SINGLES
         if by_gram:
-            if own is not None and self._narrow.pays:
-                ends, near, far = self._narrow.grams(own), 0, len(own) - 1
-                self._latest.gram, gram = ends[self._latest.row], np.empty_like(ends[0])
-            else:
-                gram = self._gram(self._latest, start[-1], attempt)
+            gram = self._gram(self._latest, width, attempt)
+            singles = aligned_singles(gram)
             if self._near:
-                ends, gram = np.array([self._gram(self._near, start[-1], attempt), gram]), np.empty_like(gram)
-            parts = (
-                gram,
-                aligned_singles(self._latest.gram),
-                columns.placeholder,
-                outputs,
-                0,
-                0,
-                _NO_SINGLES.ravel(),
-                _NO_SINGLES,
-                _NO_SINGLES,
-            )
+                ends, gram = np.array([self._gram(self._near, width, attempt), gram]), np.empty_like(gram)
+            gram = gram.copy() if followed else gram
         else:
-            parts = (
-                _NO_GRAM,
-                _NO_SINGLES,
-                columns.singles,
-                outputs,
-                columns.work * outputs,
+            length, (weights, shares, low_rank) = (
                 columns.length,
-                *self._through_columns(start // outputs, members),
+                self._through_columns(start // outputs, members),
             )
-        rows = _NO_SINGLES if own is None or by_gram else aligned_singles(own, columns.length)
-        self._hessian = Hessian(
-            *parts,
-            start,
-            start // outputs,
-            members,
-            ends,
-            near,
-            far,
-            rows,
+        scratch = Scratch(
+            np.empty(width),
+            np.empty((outputs, width // outputs)),
+            aligned_zeros(outputs, length) if length else _NO_SINGLES,
+            np.empty(singles.shape[1] + len(weights), dtype=np.float32),
         )
+        stored = columns.singles if followed or not by_gram else columns.placeholder
+        cap, near = _NO_CAP if by_gram and followed else self._cap, self._near.row if self._near else -1
+        self._hessian = Hessian(
+            gram, singles, stored, outputs, columns.work * outputs, length, weights, shares, low_rank, start,
+            start // outputs, np.array([cap]), ends, near, self._latest.row, scratch, members,
+        )  # fmt: skip
         return self._hessian
 
-    def _follow(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
-        """Take the curvature anew, unless the rounds that a stale Gram matrix has wasted cost less than that.
+    def _snapshot(self, eta: Floats, damping: float, row: int = -1) -> tuple[_Snapshot, float]:
+        """With the largest curvature."""
+        loss = self._loss
+        curvatures = loss.curvature(eta)
+        curvatures = curvatures + (damping + 1e-12) * (curvatures @ loss.weights + 1e-20)
+        coupling = loss.coupling(eta, self._rank)
+        return _Snapshot(curvatures * loss.weights, eta, coupling, damping, _NO_GRAM, row), curvatures.max()
 
-        Gram matrices at both ends of a stretch are interpolated. Without them, or with narrow ones,
-        each alpha has its own weights, unless the Hessian has more parts: it is then taken in the middle.
+    def _renew_if_stale(
+        self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int
+    ) -> None:
+        """Unless the rounds that a stale Gram matrix has wasted cost less than a new one.
+
+        Gram matrices at both ends of a stretch are interpolated. Without them, its middle stands for it.
         """
         loss, old = self._loss, self._latest
-        is_diagonal = old.coupling is None and self._outputs == 1 and not len(self._columns.shift)
-        narrow = by_gram and attempt < tuning.ROUNDS_IN_SINGLE_PRECISION and self._narrow.pays
-        each = is_diagonal and (narrow or not by_gram) and len(etas) > 1
-        has_gram = by_gram and len(old.gram) > 0 and damping == old.damping and not each
+        has_gram = by_gram and self.has_gram and damping == old.damping
         at_end = has_gram and attempt > 0 and len(pending) > 1
         row = min(len(etas) - 1, int(pending[-1 if at_end else len(pending) // 2]))
-        may_keep = each and by_gram and len(old.gram) and damping == old.damping
-        if may_keep and np.abs(etas - self._etas[: len(etas)]).mean(axis=1).max() < tuning.SETTLED_CHANGE:
-            return
-        curvatures = loss.curvature(etas) if each else loss.curvature(etas[row])[None]
-        curvatures = curvatures + ((damping + 1e-12) * (curvatures @ loss.weights + 1e-20))[:, None]
-        row_weights = curvatures * loss.weights
-        weights = row_weights[row if each else 0]
-        change = np.abs(weights - old.weights).sum() / old.weights.sum()
+        change = np.abs(loss.curvature(etas[row]) * loss.weights - old.weights).sum() / old.weights.sum()
         if old.coupling is not None and not by_gram and damping == old.damping:
             if attempt == tuning.ROUNDS_PER_RANK and self._rank < tuning.COUPLING_RANKS[1]:
                 self._rank *= 2
             elif change < tuning.STALE_COUPLING_CHANGE and 0 < attempt < 2 * tuning.ROUNDS_PER_RANK:
                 return
         if has_gram:
-            round_work, gram_work = tuning.round_and_gram_work(len(pending), len(old.gram), self._columns.n)
+            sizes = len(old.gram), self._columns.n
+            round_work, gram_work = tuning.round_work(len(pending), *sizes), tuning.gram_work(*sizes)
             wasteful, useless = tuning.STALE_GRAM_CHANGE
             self._wasted += round_work * (
                 1 if attempt > tuning.STALE_GRAM_ROUNDS else min(1, change / wasteful)
@@ -165,24 +149,13 @@ class Curvature:
             if self._wasted < gram_work and change < useless:
                 return
         near = (self._near or old) if at_end else None
-        if (
-            near and attempt > tuning.STALE_GRAM_ROUNDS and near.row < pending[0] < row
-        ):  # close in from this end too
-            first = loss.curvature(etas[pending[0]])
-            near = _Snapshot(
-                loss.weights * (first + 1e-12 * (first @ loss.weights)),
-                etas[pending[0]],
-                loss.coupling(etas[pending[0]], self._rank),
-                damping,
-                _NO_GRAM,
-                int(pending[0]),
-            )
-        self._near = near if near and near.row < row else None
-        self._latest = _Snapshot(
-            weights, etas[row], loss.coupling(etas[row], self._rank), damping, _NO_GRAM, row
+        if near and attempt > tuning.STALE_GRAM_ROUNDS and near.row < pending[0] < row:
+            near = self._snapshot(etas[pending[0]], damping, int(pending[0]))[0]  # close in from this end too
+        self._near, (self._latest, cap) = (
+            near if near and near.row < row else None,
+            self._snapshot(etas[row], damping, row),
         )
-        self._hessian, self._wasted, self.cap = None, 0.0, max(curvatures.max(), self.cap * at_end)
-        self._row_weights, self._etas = (row_weights, etas) if each else (None, etas[row : row + 1])
+        self._hessian, self._wasted, self._cap = None, 0.0, max(cap, self._cap * at_end)
 
     def _for_each_output(self, gram: Floats) -> Floats:
         return np.kron(gram, np.eye(self._outputs)) if self._outputs > 1 else np.ascontiguousarray(gram)
@@ -243,7 +216,8 @@ class Curvature:
         if parts:
             entries = spans(start[members] * outputs, np.diff(start)[members] * outputs)[1]
             low_rank[entries] = np.concatenate([vectors[:, entries] for vectors, _ in parts]).T
-        return np.concatenate([rows.ravel(), signs]), shares, low_rank
+        flat = aligned_zeros(1, rows.size + len(signs))[0]
+        return np.concatenate([rows.ravel(), signs], out=flat), shares, low_rank
 
     def _centring(self, start: Ints, members: Ints) -> list[tuple[Floats, float]]:
         """The form that the columns' `shift` adds, as squares with their signs.

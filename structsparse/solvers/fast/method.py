@@ -1,66 +1,23 @@
-"""What the outer loop of the fast solver asks of a method, and the records that pass between them.
-
-The loop fits a stretch of alphas together, so arrays have a row for each.
-"""
+"""What the outer loop of the fast solver asks of a method."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from ... import tuning
-from ...arrays import Floats, Ints, starts_of
+from ...arrays import Floats, Ints
 from ...designs.columns import Columns
 from ...kernels import stretch
 from ...kernels.norms import Norms, penalty_values
-from ...penalties.shape import Spline
 from ..problem import Problem
 from ..records import Point
+from ..stretches import Points
+from .arguments import Arguments
 from .compress import compress, cross_products
 from .hessian import Curvature
-
-
-class Goal(NamedTuple):
-    """The penalty that is being minimised: the problem's own at each alpha, or a tangent at one."""
-
-    alphas: Floats
-    spline: Spline  # LINEAR for a tangent
-    tangent: Any = None  # whatever else the method that made this needs to state one
-
-    def rows(self, chosen: slice | Ints) -> "Goal":
-        return Goal(self.alphas[chosen], self.spline, self.tangent)
-
-
-class Iterate(NamedTuple):
-    coefs: Floats  # (alphas, width): laid out by the method
-    etas: Floats
-    losses: Floats
-    objectives: Floats
-    residuals: Floats  # minus the loss's gradient in eta
-    scores: Floats  # minus that of the loss and the ridge in the coefficients. Valid on the working set
-
-    def rows(self, chosen: slice) -> "Iterate":
-        return Iterate(*[part[chosen] for part in self])
-
-
-class Check(NamedTuple):
-    worst: Floats  # an upper bound on the stationarity residuals
-    infeasibility: (
-        Floats  # and on the score's dual norm over alpha, less its rounding error. For a convex goal
-    )
-    blocked: Floats  # coef @ the part of the score that bounds balance
-
-    def rows(self, chosen: slice) -> "Check":
-        return Check(*[part[chosen] for part in self])
-
-
-class Trail(NamedTuple):
-    """The last solutions of a path, the latest last."""
-
-    alphas: Floats
-    coefs: list[Floats]
+from .records import Check, Goal, Iterate, Trail
 
 
 class Method(ABC):
@@ -97,6 +54,16 @@ class Method(ABC):
             self.columns, self.loss = compress(products, loss, outputs)
         gram = None if products is None else products[:-outputs, :-outputs]
         self.curvature = Curvature(columns, loss, outputs, gram)
+        self._arguments = Arguments(columns, loss, self.curvature)
+
+    def follows(self, damping: float = 0.0, attempt: int = 0) -> bool:
+        """Whether the kernel minimises the likelihood itself. Where that has gone badly, models are safer."""
+        return self._arguments.can_follow and not damping and attempt < tuning.FOLLOWED_ROUNDS
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the kernel solves the problem itself, and not only a model of it."""
+        return self.loss.quadratic or self.follows()
 
     @property
     def width(self) -> int:
@@ -127,7 +94,7 @@ class Method(ABC):
         """The point as a row of coefficients. Its terms join the working set."""
 
     @abstractmethod
-    def points(self, coefs: Floats) -> list[Point]: ...
+    def points(self, coefs: Floats) -> Points: ...
 
     def predictors(self, coefs: Floats) -> Floats:
         by_output = coefs.reshape(len(coefs), self.columns.width, self.outputs).mT.reshape(
@@ -215,51 +182,39 @@ class Method(ABC):
         attempt: int,
         trail: Trail | None = None,
     ) -> tuple[Floats, Ints]:
-        """Minimise the quadratic model at each row whose tolerance is not 0. Gives the rows and passes.
+        """Solve each row whose tolerance is not 0, or its quadratic model. Gives the rows and passes.
 
-        With a `trail`, `at` is its last solution and has the only model, on which
-        the alphas are solved in turn, as far as work allows. `attempt` counts the rounds so far.
+        With a `trail`, `at` is its last solution, from which the alphas are solved in turn, as far as work
+        allows. `attempt` counts the rounds so far.
         """
-        count, width, pending = len(goal.alphas), self.width, tolerances.nonzero()[0]
-        hessian = self.curvature.at(
-            at.etas, pending, damping, self.start, self.members, self.uses_gram, attempt
-        )
-        arguments, budget = self.first_order(at, goal, attempt, budget)
-        coefs, passes = np.empty((count, width)), np.zeros(count, dtype=np.int64)
-        coefs[: len(at.coefs)] = at.coefs
-        nodes = np.empty(3 * bool(trail))
-        before = np.zeros((2, width * bool(trail)))
-        if trail:
-            nodes[:], nodes[-len(trail.alphas) :] = trail.alphas[0], trail.alphas
-            for row, coef in zip(before[::-1], trail.coefs[-2::-1]):
-                row[: len(coef)] = coef
-        reached = stretch.descend(
-            hessian, self.ridges, self.original, self.norms(goal), *arguments, goal.alphas, coefs, at.scores,
-            tolerances, nodes, before, budget, tuning.WORK_PER_CALL * 4, passes,
-        )  # fmt: skip
+        curvature, by_gram, follows = self.curvature, self.uses_gram, self.follows(damping, attempt)
+        coefs, passes = np.empty((len(tolerances), self.width)), np.zeros(len(tolerances), dtype=np.int64)
+        coefs[:], scores = at.coefs, at.scores
+        if not tolerances.any():
+            return coefs, passes
+        if self.ridges.size:
+            scores = scores + self.ridge_gradients(at.coefs, trail.alphas[-1:] if trail else goal.alphas)
+        if not follows:
+            curvature.follow(at.etas, tolerances.nonzero()[0], damping, by_gram, attempt)
+
+        shared, etas = self._arguments, at.etas.copy() if follows else None
+        starts, row, renewals = shared.starts(at.coefs, scores, trail), int((tolerances > 0).argmax()), 0
+        is_stale = bool(curvature.damping) or not (by_gram and curvature.has_gram)
+        while True:
+            if etas is not None and is_stale:
+                shared.renew(etas[0 if trail else row])
+            hessian = curvature.hessian(self.start, self.members, by_gram, attempt + renewals, follows)
+            own, most_passes = self.first_order(at, goal, attempt, budget)
+            last, end = stretch.descend(
+                hessian, shared.likelihood(etas), self.ridges, self.original, self.norms(goal), *own,
+                shared.room(hessian), starts, goal.alphas, tolerances, row, most_passes,
+                4 * tuning.WORK_PER_CALL, coefs, passes,
+            )  # fmt: skip
+            row, renewals, is_stale = last, (renewals + 1) * (last == row), end == stretch.STALE
+            if not is_stale or renewals > tuning.RENEWALS_PER_ALPHA:
+                break
+        coefs, passes = (coefs[: row + 1], passes[: row + 1]) if trail else (coefs, passes)
         if self.loss.couples_outputs:  # a column's mean over the outputs changes no loss, and could drift
-            by_output = coefs.reshape(count, -1, self.outputs)[: reached if trail else count]
+            by_output = coefs.reshape(len(coefs), -1, self.outputs)
             by_output -= by_output.mean(axis=2, keepdims=True)
-        return (coefs[:reached], passes[:reached]) if trail else (coefs, passes)
-
-
-def padded(coefs: Floats, width: int) -> Floats:
-    return (
-        coefs
-        if coefs.shape[1] == width
-        else np.hstack([coefs, np.zeros((len(coefs), width - coefs.shape[1]))])
-    )
-
-
-def split_points(
-    terms: Ints, sizes: Ints, values: Floats, selected: np.ndarray, intercepts: Floats
-) -> list[Point]:
-    """From each row's `values` of these terms, which are `selected`, and its outputs' intercepts."""
-    entries, chosen = selected.repeat(sizes, axis=1), selected.nonzero()[1]
-    terms, sizes, values = terms[chosen], sizes[chosen], values[entries]
-    ends, value_ends = (starts_of(each.sum(axis=1)).tolist() for each in (selected, entries))
-    levels = intercepts[:, 0].tolist() if intercepts.shape[1] == 1 else intercepts
-    return [
-        Point(terms[first:last], sizes[first:last], values[begin:end], level)
-        for (first, last), (begin, end), level in zip(pairwise(ends), pairwise(value_ends), levels)
-    ]
+        return coefs, passes

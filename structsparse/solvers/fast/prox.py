@@ -10,10 +10,10 @@ from ...arrays import Floats, Ints, Mask, block_norms
 from ...kernels.fista import Steps
 from ...kernels.holding import find_strengths
 from ...kernels.norms import Norms
-from ...kernels.overlapping import DualState, carry_over, shrink
+from ...kernels.overlapping import DualState, carry_over, prox
 from ...kernels.prox_checks import prox_residuals
 from ..problem import Problem
-from .method import Check, Goal, Iterate
+from .records import Check, Goal, Iterate
 
 
 class Prox:
@@ -53,7 +53,15 @@ class Prox:
                 shape.derivative(sizes, np.full(len(sizes), alpha)) / alpha
                 for sizes in (self.table.norms(magnitudes), magnitudes)
             )
-        return Norms(self._start, self.table, group_level, term_level, *goal.spline, self._limits)
+        return Norms(
+            self._start,
+            self.table,
+            group_level,
+            term_level,
+            *goal.spline,
+            self._limits,
+            np.empty(len(self.keys)),
+        )
 
     def steps(self, rows: int, metric: Floats, lipschitz: Floats) -> Steps:
         if len(self._duals) < rows:
@@ -141,9 +149,7 @@ class Prox:
             # Just below the last value, so that the prox is not lost in its own error.
             state.group_level[:] = state.term_level[:] = alpha * (1 - 1e-7)
             direction = norms / self.metric
-            shrink(
-                table, state, direction, 1e-13 * alpha, min(tuning.PROX_SWEEPS[-1], self._affordable_sweeps)
-            )
+            prox(table, state, direction, 1e-13 * alpha, min(tuning.PROX_SWEEPS[-1], self._affordable_sweeps))
             ratio = float(norms @ direction / table.value(direction)) if direction.any() else 0.0
             if not ratio > alpha * (1 + 1e-14):
                 return alpha

@@ -17,8 +17,10 @@ from ...penalties.layout import Layout
 from ...penalties.shape import LINEAR, slope_at_zero
 from ..problem import Problem
 from ..records import Point
-from .method import Check, Goal, Iterate, Method, padded
+from ..stretches import Points
+from .method import Method
 from .prox import Prox
+from .records import Check, Goal, Iterate, padded
 from .store import TermStore
 
 
@@ -36,9 +38,7 @@ class ProximalGradient(Method):
         # The screen knows no signs, so a bounded term is in the working set from the start, like a free one.
         intervals = problem.bounds.intervals if problem.bounds else None
         always = design.free if intervals is None else design.free | np.isfinite(intervals).any(axis=0)
-        few = tuning.all_terms_pay(
-            design.n_columns * design.outputs, design.n_rows, n_fits, self.loss.quadratic
-        )
+        few = tuning.all_terms_pay(design.n_terms, design.n_columns * design.outputs, design.n_rows, n_fits)
         self._store.append(design.all_terms() if few else np.flatnonzero(always & (design.sizes > 0)))
         self._follow_store()
         self._prepare_curvature()
@@ -105,8 +105,14 @@ class ProximalGradient(Method):
 
     @property
     def _room(self) -> int:
-        """Enough to double the working set: hundreds can look promising at once, and few stay."""
-        return max(tuning.FIRST_TERMS, len(self._store.keys))
+        """Enough to double the working set: hundreds can look promising at once, and few stay.
+
+        Under a smooth norm, though, thousands of tiny products enter together with their variables.
+        """
+        size, (large, growth) = len(self._store.keys), tuning.FLOOD
+        return max(
+            tuning.FIRST_TERMS, size * (growth if size > large and 1 < self._prox.table.q < np.inf else 1)
+        )
 
     def _admit_strongest(self, candidates: Prox, residuals: Floats, least: Floats) -> bool:
         """Those that enter at an earlier alpha come first."""
@@ -127,7 +133,7 @@ class ProximalGradient(Method):
         self._admit(point.terms)
         return self._store.lay_out(point)
 
-    def points(self, coefs: Floats) -> list[Point]:
+    def points(self, coefs: Floats) -> Points:
         return self._store.points(coefs)
 
     def ridge_gradients(self, coefs: Floats, alphas: Floats) -> Floats:

@@ -7,15 +7,17 @@ import numpy as np
 from ... import tuning
 from ...arrays import Floats, Ints, block_norms
 from ...penalties.shape import slope_at_zero
-from ..certificate import LARGEST_GAP, certify, duality_gap, objective_size, resolved_top
+from ..certificate import LARGEST_GAP, duality_gap, is_certified, objective_size, resolved_top, rough_gap
 from ..lla import fixed_point
 from ..problem import Problem
 from ..records import Certificate, Point, Solution
+from ..stretches import Solutions
 from ..unpenalised import has_perfect_rows, null_fit, separating_terms
 from .block_descent import BlockDescent
 from .descent import Descent, evaluate, restated, ridges
-from .method import Check, Goal, Iterate, Method, Trail
+from .method import Method
 from .proximal_gradient import ProximalGradient
+from .records import Check, Goal, Iterate, Trail
 from .sparse_blocks import SparseBlockDescent
 
 _METHODS: tuple[type[Method], ...] = (BlockDescent, SparseBlockDescent, ProximalGradient)
@@ -55,7 +57,7 @@ class FastSolver:
         self._eta_unit = problem.unit
         self._largest_gap = max(tol, largest_gap)
         self._finite: set[int] = set()  # terms that are known not to separate the data
-        whole = method.loss.quadratic and method.is_complete
+        whole = method.is_complete and (method.loss.quadratic or (method.is_exact and method.uses_gram))
         self._stretch = tuning.LONGEST_STRETCH if whole else tuning.FIRST_STRETCH
         point, separating = null_fit(problem)
         at = evaluate(method, method.lay_out(point)[None], method.goal(np.zeros(1), None))
@@ -64,32 +66,41 @@ class FastSolver:
         top, self._kkt_unit = resolved_top(*method.dual_norm(at), method.rounding / 10)
         self.alpha_max = top / slope_at_zero(problem.shape)
         self.null = Solution(
-            point, np.inf, Certificate(separating is None, 0.0, 0.0), at.losses.item(), 0, separating
+            point,
+            self.alpha_max or np.inf,
+            Certificate(separating is None, 0.0, 0.0),
+            at.losses.item(),
+            0,
+            separating,
         )
-        self._warm = _Warm(self.null, at, Trail(np.empty(0), []))
+        if at.coefs.shape[1] < method.width:
+            at = restated(method, at, method.goal(np.zeros(1), None))
+        self._warm = _Warm(self.null, at, Trail(np.array([self.null.alpha]), list(at.coefs)))
 
     def solve(self, alpha: float, anchor: Point, tight: bool = False) -> Solution:
-        return self._afar(alpha, None if self._convex else anchor, tight)
+        return self._afar(alpha, None if self._convex else anchor, tight).last
 
     step = solve
 
-    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> list[Solution]:
+    def follow(self, previous: Solution, alphas: Floats, tight: bool = False) -> Solutions:
         method, alpha = self.method, alphas.item(0)
         if previous is not self._warm.solution:
             self._move_to(previous)
         if self.problem.shape.spline is None:
-            return [fixed_point(self, alpha, previous.point, tight)]
+            return Solutions.of(fixed_point(self, alpha, previous.point, tight))
         _, at, trail = self._warm
         is_tied = (
             self.keeps_symmetry and not (self._convex or self.problem.bounds) and _has_ties(previous.point)
         )
         near = method.is_complete or alpha >= tuning.CONTINUATION_RATIO * min(previous.alpha, self.alpha_max)
-        if is_tied or not (near and alpha < previous.alpha < np.inf):
-            return [self._afar(alpha, None, tight, _JITTER * is_tied)]
+        falls = (alpha < previous.alpha or previous is self.null) and previous.alpha < np.inf
+        if is_tied or not (near and falls):
+            return self._afar(alpha, None, tight, _JITTER * is_tied)
+        longest = min(
+            self._stretch, method.longest_stretch, 1 + tuning.STRETCH_ENTRIES // len(method.loss.weights)
+        )
         alphas = alphas[
-            : min(
-                self._stretch, method.longest_stretch, 1 + tuning.STRETCH_ENTRIES // len(method.loss.weights)
-            )
+            : min(longest, tuning.DIVERGING_STRETCH) if self.problem.may_diverge(alpha) else longest
         ]
         if not method.is_complete:
             alphas = alphas[: max(1, np.count_nonzero(alphas > tuning.SCREENED_FALL * previous.alpha))]
@@ -118,7 +129,7 @@ class FastSolver:
                 descent.at, grew = restated(method, descent.at, goal), False
         return self._keep(
             descent, check, self._gaps(descent, check) if self._convex else np.full(1, np.nan), None
-        )[0]
+        ).last
 
     # Starting points
 
@@ -127,7 +138,7 @@ class FastSolver:
         at = evaluate(self.method, coef[None], self.method.goal(np.minimum(alphas, self.alpha_max), None))
         self._warm = _Warm(solution, at, Trail(alphas, [coef]))
 
-    def _afar(self, alpha: float, anchor: Point | None, tight: bool, jitter: float = 0.0) -> Solution:
+    def _afar(self, alpha: float, anchor: Point | None, tight: bool, jitter: float = 0.0) -> Solutions:
         """One alpha, by way of rough fits at others if the method needs them."""
         method, stages = self.method, [self._warm.at]
 
@@ -145,7 +156,7 @@ class FastSolver:
         at = restated(method, stages[-1], goal)
         if jitter:
             at = evaluate(method, at.coefs * (1 + jitter * np.cos(np.arange(method.width))), goal)
-        return self._finish(self._descent(at, goal, tight), None)[0]
+        return self._finish(self._descent(at, goal, tight), None)
 
     def _descent(self, at: Iterate, goal: Goal, tight: bool) -> Descent:
         # Far down the path tol * alpha_max would be a large share of alpha itself.
@@ -174,12 +185,12 @@ class FastSolver:
 
     # Certificates
 
-    def _finish(self, descent: Descent, trail: Trail | None) -> list[Solution]:
+    def _finish(self, descent: Descent, trail: Trail | None) -> Solutions:
         """Converge to the targets, and further while a duality gap is large."""
         rounding = self.method.rounding
         while True:
             check = descent.converge()
-            if len(check.worst) > 1 and not (self._convex or self.method.loss.quadratic):
+            if len(check.worst) > 1 and not (self._convex or self.method.is_exact):
                 descent.cut(count := descent.confirm_order())
                 check = check.rows(slice(count))
             gaps = (
@@ -197,31 +208,36 @@ class FastSolver:
         ridge = ridges(self.method, at.coefs, descent.goal)
         alignment = np.vecdot(at.scores, at.coefs) - check.blocked
         penalty, size = at.objectives - at.losses - ridge, objective_size(at.objectives, self._eta_unit)
+        if self._largest_gap > LARGEST_GAP:  # a fold, whose gaps need not be sharp
+            gaps = rough_gap(check.infeasibility, penalty, alignment, size)
+            if (gaps <= self._largest_gap).all():
+                return gaps
         return duality_gap(self.method.loss, at.etas, check.infeasibility, penalty, ridge, alignment, size)
 
-    def _keep(self, descent: Descent, check: Check, gaps: Floats, trail: Trail | None) -> list[Solution]:
-        at, goal, solutions = descent.at, descent.goal, []
-        figures = goal.alphas, check.worst / self._kkt_unit, gaps, at.losses, descent.passes
-        may_diverge = self.problem.may_diverge(goal.alphas.item(-1))
-        rows = zip(self.method.points(at.coefs), *(each.tolist() for each in figures))
-        for row, (point, alpha, kkt, gap, loss, passes) in enumerate(rows):
-            separating = self._separating(at, goal, row) if may_diverge else None
-            solutions.append(
-                Solution(
-                    point,
-                    alpha,
-                    certify(kkt, gap, self.tol, separating is None, self._largest_gap),
-                    loss,
-                    passes,
-                    separating,
-                )
-            )
-            if separating is not None:
+    def _keep(self, descent: Descent, check: Check, gaps: Floats, trail: Trail | None) -> Solutions:
+        """Up to the first fit that separates the data."""
+        at, alphas, separating = descent.at, descent.goal.alphas, None
+        row = len(alphas) - 1
+        for row in range(len(alphas) * self.problem.may_diverge(alphas.item(-1))):
+            if (separating := self._separating(at, descent.goal, row)) is not None:
                 break
-        alphas, coefs = goal.alphas[: row + 1], list(at.coefs[: row + 1][-3:])
+        rows, kkts = slice(row + 1), check.worst / self._kkt_unit
+        converged = is_certified(kkts, gaps, self.tol, self._largest_gap)
+        converged[row] &= separating is None
+        solutions = Solutions(
+            self.method.points(at.coefs[rows]),
+            alphas[rows],
+            converged[rows],
+            kkts[rows],
+            gaps[rows],
+            at.losses[rows],
+            descent.passes[rows],
+            separating,
+        )
+        nodes, coefs = np.minimum(alphas[rows], self.null.alpha), list(at.coefs[rows][-3:])
         if trail:
-            alphas, coefs = np.concatenate([trail.alphas, alphas]), trail.coefs + coefs
-        self._warm = _Warm(solutions[-1], at.rows(slice(row, row + 1)), Trail(alphas[-3:], coefs[-3:]))
+            nodes, coefs = np.concatenate([trail.alphas, nodes]), trail.coefs + coefs
+        self._warm = _Warm(solutions.last, at.rows(slice(row, row + 1)), Trail(nodes[-3:], coefs[-3:]))
         return solutions
 
     def _separating(self, at: Iterate, goal: Goal, row: int) -> Ints | None:

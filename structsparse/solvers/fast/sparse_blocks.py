@@ -14,9 +14,9 @@ from ...kernels.norms import Norms
 from ...penalties.shape import LINEAR
 from ...penalties.table import NormTable
 from ..problem import Problem
-from ..records import Point
+from ..stretches import Points
 from .block_descent import BlockDescent
-from .method import Goal, split_points
+from .records import Goal, points_of
 
 
 class SparseBlockDescent(BlockDescent):
@@ -53,7 +53,9 @@ class SparseBlockDescent(BlockDescent):
         table = NormTable(
             self.start, np.arange(width), ones, ones < 0, 2.0, np.ones(len(self.weights)), self.l1
         )
-        return Norms(np.arange(width + 1), table, self.weights, ones, *LINEAR, np.empty((2, 0)))
+        return Norms(
+            np.arange(width + 1), table, self.weights, ones, *LINEAR, np.empty((2, 0)), np.empty(width)
+        )
 
     def top(self, score: Floats) -> tuple[float, float]:
         sizes, penalised = np.abs(score[0]), self.weights > 0
@@ -69,9 +71,9 @@ class SparseBlockDescent(BlockDescent):
         self.score_norms = norms(top)
         return top, top
 
-    def points(self, coefs: Floats) -> list[Point]:
-        values = coefs[:, self.first :]
-        return split_points(self._term, np.ones_like(self._term), values, values != 0, self.intercepts(coefs))
+    def points(self, coefs: Floats) -> Points:
+        values = coefs[:, self.first :].copy()
+        return points_of(self._term, np.ones_like(self._term), values, self.intercepts(coefs))
 
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
         flat = self.is_working & (goal.alphas[0] * self.weights == 0)

@@ -9,10 +9,10 @@ from ...arrays import Floats, Ints, block_norms, positions, spans, starts_of
 from ...designs.formed import FormedColumns
 from ...designs.sparse import GrowingColumns
 from ...errors import TooLargeError
-from ...kernels.linear import norms_by_block
 from ..problem import Problem
 from ..records import Point
-from .method import split_points
+from ..stretches import Points
+from .records import points_of
 
 MAX_ENTRIES = 500_000_000
 INTERCEPT = -1
@@ -102,27 +102,21 @@ class TermStore:
         """What centring the columns has added to each output's intercept."""
         return self.columns.means @ coefs.reshape(len(coefs), self.columns.width, self._outputs)
 
-    def points(self, coefs: Floats) -> list[Point]:
+    def points(self, coefs: Floats) -> Points:
         """Add up the copies of each term, and undo the centring."""
         terms, sizes, entries, copies = self._order
-        values, norms = coefs.take(entries, axis=1), np.empty((len(coefs), len(terms)))
+        values = coefs.take(entries, axis=1)
         values = np.add.reduceat(values, copies, axis=1) if len(copies) < len(entries) else values
-        norms_by_block(values, starts_of(sizes), norms)
         intercepts = (coefs[:, : self._outputs] if self.start[1] else 0) - self._centring(coefs)
-        if self._bases:
-            used = np.asarray(norms.any(axis=0))
-            blocks = [
-                block
-                for block, chosen in zip(np.split(values, starts_of(sizes)[1:-1], axis=1), used)
-                if chosen
-            ]
-            for at, term in enumerate(terms[used].tolist()):
-                if (basis := self._bases.get(term)) is not None:
-                    by_output = np.tensordot(blocks[at].reshape(len(coefs), -1, self._outputs), basis, (1, 1))
-                    blocks[at] = by_output.mT.reshape(len(coefs), -1)
-            terms, norms, values = terms[used], norms[:, used], np.hstack([values[:, :0], *blocks])
-            sizes = self._design.term_sizes(terms)
-        return split_points(terms, sizes, values, norms > 0, intercepts)
+        points = points_of(terms, sizes, values, intercepts)
+        if not self._bases:
+            return points
+        blocks = np.split(points.coefs, starts_of(points.sizes)[1:-1], axis=1)
+        for at, term in enumerate(points.terms.tolist()):
+            if (basis := self._bases.get(term)) is not None:
+                by_output = np.tensordot(blocks[at].reshape(len(coefs), -1, self._outputs), basis, (1, 1))
+                blocks[at] = by_output.mT.reshape(len(coefs), -1)
+        return points._replace(sizes=self._design.term_sizes(points.terms), coefs=np.hstack(blocks))
 
     def lay_out(self, point: Point) -> Floats:
         """The inverse of `points`. The point's terms must be in the store."""
