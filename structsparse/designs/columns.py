@@ -77,7 +77,11 @@ class DenseColumns(Columns):
         return weighted_gram(self.singles[:, : self.n] if single else self.exact, weights)
 
     def combine(self, coefs: Floats, start: Ints, blocks: Ints) -> Floats:
-        return coefs @ self.exact if len(blocks) == len(start) - 1 else super().combine(coefs, start, blocks)
+        if len(blocks) < len(start) - 1:
+            return super().combine(coefs, start, blocks)
+        if self.width > self.n and 2 * np.count_nonzero(used := coefs.any(axis=0)) < self.width:
+            return coefs[:, used] @ self.exact[used]
+        return coefs @ self.exact
 
     def project(self, vectors: Floats, start: Ints, blocks: Ints) -> Floats:
         if len(blocks) == len(start) - 1:

@@ -157,11 +157,12 @@ def principal_axes(
     per_sd, sd = varies / np.where(varies, sd, 1), sd * varies
     if gram is not None:
         squares, vectors = np.linalg.eigh(gram * per_sd[:, :, None] * per_sd[:, None, :])
-        lengths, axes = np.sqrt(np.abs(squares[:, ::-1])), vectors.mT[:, ::-1]
+        spanned = np.arange(size) < varies.sum(axis=1, keepdims=True)  # a fold may lack some levels
+        lengths, axes = np.sqrt(np.abs(squares[:, ::-1])) * spanned, vectors.mT[:, ::-1]
+        # Squaring lost half of the digits, which matters where a block is nearly singular.
+        hard = (spanned & (lengths <= 3e-3 * lengths[:, :1])).any(axis=1)
     else:
-        lengths, axes = np.zeros((count, n)), np.zeros((count, n, size))
-    # Squaring lost half of the digits, which matters where a block is nearly singular.
-    hard = lengths[:, -1] <= 3e-3 * lengths[:, 0]
+        lengths, axes, hard = np.zeros((count, n)), np.zeros((count, n, size)), np.ones(count, dtype=bool)
     if hard.any():
         scaled = (weighted[hard] * per_sd[hard, :, None]).mT
         _, lengths[hard], axes[hard] = np.linalg.svd(np.linalg.qr(scaled, mode="r"), full_matrices=False)

@@ -1,4 +1,4 @@
-"""Copying columns out of the data, and centring them."""
+"""Copying columns out of the data and centring them, and taking coefficients back."""
 
 import numpy as np
 
@@ -30,6 +30,15 @@ def subtract_means(columns: Floats, weights: Floats, means: Floats) -> None:
         for i in range(len(weights)):
             columns[j, i] -= rest
         means[j] = first + rest
+
+
+@kernel
+def mix_rows(values: Floats, rows: Ints, start: Ints, column: Ints, factor: Floats, out: Floats) -> None:
+    """out += values @ matrix[rows], for a matrix in compressed rows. Most of the values may be zero."""
+    for fit in range(len(values)):
+        for j in range(len(rows)):
+            for at in range(start[rows[j]], start[rows[j] + 1] if values[fit, j] != 0 else 0):
+                out[fit, column[at]] += values[fit, j] * factor[at]
 
 
 @kernel

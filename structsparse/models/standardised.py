@@ -13,6 +13,7 @@ from ..arrays import Floats, Ints, Mask, spans
 from ..designs import Design, ProductDesign
 from ..designs.scaling import RawColumns, standardise
 from ..designs.sparse_scaling import standardise_sparse
+from ..kernels.gather import mix_rows
 from ..losses import Loss
 from ..penalties.inputs import Inputs, Partition
 from ..penalties.interaction import as_penalty
@@ -74,9 +75,15 @@ class Standardised:
         design, back, center = self.problem.design, self.scaling.to_original, self.scaling.center
         (intercepts, values), (left, right) = self._by_output(points), design.factors(points.terms)
         main, shape = right == MAIN, (len(points.coefs), -1)[: 1 + (design.outputs > 1)]
-        mains = np.zeros((back.shape[0], len(values)))
-        mains[left[main]] = (values * design.column_scales(points.terms))[:, main].T
-        coefs = self._on_bounds(self.scaling.settled(np.ascontiguousarray((back.T @ mains).T)))
+        mains = np.ascontiguousarray(
+            (values * design.column_scales(points.terms))[:, main] if design.has_products else values
+        )
+        coefs, ends, columns = (
+            np.zeros((len(values), len(center))),
+            *(np.asarray(each, np.int64) for each in (back.indptr, back.indices)),
+        )
+        mix_rows(mains, left[main], ends, columns, back.data, coefs)
+        coefs = self._on_bounds(self.scaling.settled(coefs))
         intercepts = intercepts.reshape(shape)
         coefs = coefs.reshape(*intercepts.shape, -1)
         if not design.has_products:

@@ -32,7 +32,7 @@ class Factor:
         return cls([*levels, None] if column.hasnans else levels, frozenset(declared), impute)
 
     def weighted(self, codes: Ints, weights: Floats) -> Self:
-        totals = np.bincount(codes[codes != _UNSEEN], weights[codes != _UNSEEN], len(self.levels))
+        totals = np.bincount(codes - _UNSEEN, weights, len(self.levels) + 1)[1:]
         return replace(self, shares=totals / totals.sum())
 
     @property
@@ -40,11 +40,11 @@ class Factor:
         return not self.shares.all()
 
     def codes(self, column: pd.Series) -> Ints:
-        rows, distinct = pd.factorize(column)  # a gap is at -1, so that None goes last below
+        rows, distinct = _distinct(column)  # a gap is at -1, so that None goes last below
         code_of = {level: code for code, level in enumerate(self.levels)}
         values = [*distinct.tolist(), None]
         refused = [value not in code_of and not self._tolerates(value) for value in values]
-        if any(refused[:-1]):
+        if any(refused) and np.take(refused, rows).any():
             known = ", ".join(map(repr, self.levels[:10])) + (", ..." if len(self.levels) > 10 else "")
             remedy = "" if self.impute else " Recode it, or fit with on_missing='impute'."
             raise ValueError(
@@ -91,6 +91,13 @@ class Factor:
         return self.impute and (not kinds or isinstance(value, str) in kinds)
 
 
+def _distinct(column: pd.Series) -> tuple[Ints, pd.Index]:
+    """Each row's position among some values, which include all that occur."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.codes.astype(np.int64), column.dtype.categories
+    return pd.factorize(column)
+
+
 def find_factors(frame: pd.DataFrame, impute: bool) -> dict[Any, Factor]:
     """The columns that are factors, by name."""
     found, names = {}, frame.columns.tolist()
@@ -116,7 +123,7 @@ def levels_if_factor(column: pd.Series, impute: bool = False) -> list | None:
 def observed_levels(column: pd.Series) -> list:
     """The values that occur, in category order or else sorted."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, categories = column.array.codes.astype(np.int64), column.dtype.categories
+        codes, categories = _distinct(column)
         return categories[np.bincount(codes + 1, minlength=len(categories) + 1)[1:] > 0].tolist()
     try:
         values = column.drop_duplicates().dropna().tolist()

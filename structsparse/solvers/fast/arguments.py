@@ -28,14 +28,16 @@ class Arguments:
                 weights, weights * rising, weights * falling, base, growth, *_NO_LIKELIHOOD[5:]
             )
 
-    def starts(self, coefs: Floats, scores: Floats, trail: Trail | None) -> stretch.Starts:
+    def starts(self, coefs: Floats, scores: Floats, trail: Trail | None, follows: bool) -> stretch.Starts:
+        if trail or follows:  # the kernel then moves them
+            coefs, scores = coefs.copy(), scores.copy()
         nodes = np.empty(3 * bool(trail))
         solutions = np.zeros((len(nodes), coefs.shape[1]))
         if trail:
             nodes[:], nodes[-len(trail.alphas) :] = trail.alphas[0], trail.alphas
             for row, coef in zip(solutions[::-1], trail.coefs[::-1]):
                 row[: len(coef)] = coef
-        return stretch.Starts(coefs.copy(), scores.copy(), solutions, nodes, self._wasted)
+        return stretch.Starts(coefs, scores, solutions, nodes, self._wasted)
 
     def renew(self, eta: Floats) -> None:
         """Take the curvature of a likelihood that is followed."""

@@ -189,7 +189,7 @@ class Method(ABC):
         """
         curvature, by_gram, follows = self.curvature, self.uses_gram, self.follows(damping, attempt)
         coefs, passes = np.empty((len(tolerances), self.width)), np.zeros(len(tolerances), dtype=np.int64)
-        coefs[:], scores = at.coefs, at.scores
+        coefs[:], scores = at.coefs, np.ascontiguousarray(at.scores)
         if not tolerances.any():
             return coefs, passes
         if self.ridges.size:
@@ -198,7 +198,11 @@ class Method(ABC):
             curvature.follow(at.etas, tolerances.nonzero()[0], damping, by_gram, attempt)
 
         shared, etas = self._arguments, at.etas.copy() if follows else None
-        starts, row, renewals = shared.starts(at.coefs, scores, trail), int((tolerances > 0).argmax()), 0
+        starts, row, renewals = (
+            shared.starts(at.coefs, scores, trail, follows),
+            int((tolerances > 0).argmax()),
+            0,
+        )
         is_stale = bool(curvature.damping) or not (by_gram and curvature.has_gram)
         while True:
             if etas is not None and is_stale:
