@@ -21,7 +21,7 @@ LARGE_DESIGN = 2**21  # entries, past which reading the columns is the main cost
 
 FIRST_STRETCH, LONGEST_STRETCH = 16, 100
 LARGE_STRETCH = 16  # the least on a large design, whose rounds cost the same for any few alphas
-STRETCH_WITHOUT_GRAM = 6  # for a likelihood, whose sweeps on a far-off model are wasted
+STRETCH_WITHOUT_GRAM = 6  # for a loss that is only modelled, as sweeps on a far-off model are wasted
 DIVERGING_STRETCH = 8  # where the data may separate, after which every alpha is slow and wasted
 STRETCH_ENTRIES = 400_000  # of a stretch's predictors
 SCREENED_STRETCH = 16  # the longest that needs a screen
@@ -34,11 +34,11 @@ SPARE_ROUNDS, SMALL_STRETCH = 2, 16_000
 
 # Proximal Newton rounds
 
-FORCING_QUADRATIC = 1e-5  # a round aims at this share of the residual if the quadratic model is exact
+FORCING_QUADRATIC = 1e-5  # a round aims at this share of the residual if the kernel has the loss itself
 FORCING = (3e-3, 2e-2)  # and at these if not: with the Hessian at its own point, and with an older one
 CHAINED_FORCING = 0.1  # the first round of a stretch, at this share of its model's error
 INNER_MARGIN = 0.3  # but never below this share of the target, unless progress halts
-LEAST_MARGIN = 3e-3
+LEAST_MARGIN = 3e-3  # to which that share then falls
 ROUGH = 3e-3  # times alpha: the residual at which it is worth looking for terms that enter
 PATIENCE = 8  # rounds without progress before giving up
 FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e6  # times the mean curvature
@@ -46,8 +46,9 @@ FIRST_DAMPING, DAMPING_FACTOR, LEAST_DAMPING, MOST_DAMPING = 0.25, 4.0, 0.01, 1e
 # Likelihoods that the kernel follows
 
 FOLLOWED_ROUNDS = 6  # after which a stretch goes on with damped models
-LEAST_MODEL_ERROR = 0.02
-MOST_MOVES, PASSES_PER_MOVE, RENEWALS_PER_ALPHA = 25, 100, 12
+LEAST_MODEL_ERROR = 0.02  # the share of its residual that even a move with a fresh Hessian is taken to leave
+MOST_MOVES, MOST_RENEWALS = 25, 12  # at one alpha: in a call, and of the Gram matrix
+PASSES_PER_MOVE = 100  # a nearly singular model is not worth more
 LIKELIHOOD_WORK = 100  # multiply-adds that a row's derivatives are taken to cost
 
 # Gram matrices
@@ -157,7 +158,7 @@ PAIR_COST = (20, 8)  # of scoring one product alone, and more for each residual,
 # Cross-validation
 
 # With fewer, small alphas cost less than a look at the validation error: for a likelihood, and least squares.
-WATCHED_COLUMNS = (30, 50)
+WATCHED_COLUMNS = (30, 120)
 ALPHAS_PER_LOOK = (17, 12, 6)  # for groups, for products, and where small alphas are dear
 DEAR_PRODUCTS = 500  # columns
 # The shares of the grid before the first look and between others, if folds are rebuilt.

@@ -48,6 +48,10 @@ def ridges(method: Method, coefs: Floats, goal: Goal) -> Floats | float:
     return np.vecdot(method.ridge_gradients(coefs, goal.alphas), coefs) / 2 if method.ridges.size else 0.0
 
 
+def _raised(damping: float) -> float:
+    return tuning.DAMPING_FACTOR * damping or tuning.FIRST_DAMPING
+
+
 @dataclass(eq=False)
 class Descent:
     """`rounding` is that of the objective."""
@@ -180,12 +184,15 @@ class Descent:
             )
             if not worse[0]:
                 self.at = new
-                damping = damping / tuning.DAMPING_FACTOR if damping > tuning.LEAST_DAMPING else 0.0
+                if idle > 1 and gains[0] < -self.rounding and not method.loss.quadratic:
+                    damping = _raised(damping)  # rises too small to be undone can go round in a cycle
+                else:
+                    damping = damping / tuning.DAMPING_FACTOR if damping > tuning.LEAST_DAMPING else 0.0
                 self.cut(int(worse.argmax()) or len(worse))
             elif len(worse) > 1:
                 self.cut(1)
             else:
-                damping = tuning.DAMPING_FACTOR * damping or tuning.FIRST_DAMPING
+                damping = _raised(damping)
                 idle -= damping < tuning.MOST_DAMPING and gains[0] == gains[0]
 
     def _moved(self, coefs: Floats, pending: Mask) -> Iterate:

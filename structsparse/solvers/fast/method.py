@@ -215,7 +215,7 @@ class Method(ABC):
                 4 * tuning.WORK_PER_CALL, coefs, passes,
             )  # fmt: skip
             row, renewals, is_stale = last, (renewals + 1) * (last == row), end == stretch.STALE
-            if not is_stale or renewals > tuning.RENEWALS_PER_ALPHA:
+            if not is_stale or renewals > tuning.MOST_RENEWALS:
                 break
         coefs, passes = (coefs[: row + 1], passes[: row + 1]) if trail else (coefs, passes)
         if self.loss.couples_outputs:  # a column's mean over the outputs changes no loss, and could drift
