@@ -67,6 +67,9 @@ def test_a_losss_statements_agree(loss, draw):
     second = (loss.derivative(eta + step) - loss.derivative(eta - step)) / (2 * step)
     np.testing.assert_allclose(loss.curvature(eta)[second > 0], second[second > 0], rtol=1e-6)
     assert (loss.curvature(eta) > 0).all()
+    if form := loss.rational():
+        rational = (form.rising * np.exp(eta) - form.falling) / (form.base + form.growth * np.exp(eta))
+        np.testing.assert_allclose(rational, slopes, atol=1e-7)
 
 
 @every_loss

@@ -17,10 +17,10 @@ OPTIONS = {"alphas": 40, "alpha_min_ratio": 0.1}
 CASES = {
     "lasso": (GroupRegressor("lasso", groups=groups, **OPTIONS), (X, y), 301, 2),
     "scad": (GroupRegressor("scad", groups=groups, **OPTIONS), (X, y), 321, 2),
-    "logistic": (GroupClassifier("lasso", groups=groups, **OPTIONS), (X, y > np.median(y)), 698, 32),
+    "logistic": (GroupClassifier("lasso", groups=groups, **OPTIONS), (X, y > np.median(y)), 568, 3),
     "sparse group": (GroupRegressor(SparseGroupLasso(0.5), groups=groups, **OPTIONS), (X, y), 452, 2),
     "cap": (InteractionRegressor("cap", **OPTIONS), PRODUCTS, 506, 16),
-    "hiernet": (InteractionRegressor("hiernet", **OPTIONS), PRODUCTS, 538, 20),
+    "hiernet": (InteractionRegressor("hiernet", **OPTIONS), PRODUCTS, 538, 14),
 }
 
 

@@ -47,7 +47,10 @@ class Coefficients(NamedTuple):
         if sparse.issparse(matrix):
             raise TypeError("Sparse X is for the group estimators. For products, pass X.toarray().")
         used, eta = np.flatnonzero(self.used_columns()), np.empty(len(matrix))
-        form, step = self.interactions[used][:, used], 16 + tuning.CACHED_ENTRIES // (len(used) or 1)
+        form, step = (
+            sparse.csr_array(self.interactions)[used][:, used],
+            16 + tuning.CACHED_ENTRIES // (len(used) or 1),
+        )
         for top in range(0, len(matrix), step):
             centred = np.subtract(matrix[top : top + step, used].T, self.center[used, None], order="C")
             eta[top : top + step] = np.einsum("ji,ji->i", centred, form @ centred + coef[used, None])

@@ -16,7 +16,7 @@ from .records import ORIGIN, Solution
 from .stretches import Solutions
 from .unpenalised import refit
 
-_NEAR_THE_TOP = 0.9  # of alpha_max. A fold's first alpha, which is that of all rows, mostly is
+_NEAR_THE_TOP = 0.9  # of alpha_max. A fold's first alpha is that of all rows, and so mostly is
 
 
 class Settings(NamedTuple):
@@ -95,7 +95,7 @@ class PathState:
         """Fit each alpha in turn until there is a reason to end. Returns the new stretches."""
         old = len(self.stretches)
         while len(alphas) and not self.end:
-            previous = self.stretches[-1].penalised.last if self.stretches else None
+            previous = self.stretches[-1].penalised.last if self.stretches else _top(solver, alphas[0])
             try:
                 solutions = _solutions(solver, self.settings, alphas, previous, False)
             except TooLargeError:
@@ -130,13 +130,18 @@ def fit_at(solver: Solver, settings: Settings, alpha: float, previous: Solution 
     return Fit(solution, refit(solver.problem, solution, settings.tol) if settings.refit else solution)
 
 
+def _top(solver: Solver, alpha: float) -> Solution | None:
+    """The null fit, if a path can go on from it. Under a penalty that bends at once, LLA may differ."""
+    spline = solver.problem.shape.spline
+    is_straight = solver.problem.convex or (spline is not None and spline.knee > 0)
+    return solver.null if alpha >= (_NEAR_THE_TOP if is_straight else 1.0) * solver.null.alpha else None
+
+
 def _solutions(
     solver: Solver, settings: Settings, alphas: Floats, previous: Solution | None, tight: bool
 ) -> Solutions:
-    """At the first few alphas. Far from the null fit, or with a fixed number of steps, LLA starts afresh."""
+    """At the first few alphas. With no previous one, or a fixed number of steps, LLA starts afresh."""
     convex, steps, alpha = solver.problem.convex, settings.lla_steps, alphas.item(0)
-    if previous is None and alpha >= _NEAR_THE_TOP * solver.null.alpha:
-        previous = solver.null
     if previous is not None and (steps is None or convex):
         return solver.follow(previous, alphas, tight)
     if convex:
