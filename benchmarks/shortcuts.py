@@ -12,7 +12,9 @@ from structsparse import GroupClassifier, GroupRegressor, InteractionRegressor, 
 from structsparse.models import selection
 from structsparse.models.folds import CrossValidation
 from structsparse.penalties import HierNet
+from structsparse.solvers.fast import solver
 from structsparse.solvers.fast.block_descent import BlockDescent
+from structsparse.solvers.fast.descent import Descent, evaluate
 from structsparse.solvers.fast.proximal_gradient import ProximalGradient
 
 from . import problems, workloads
@@ -31,7 +33,7 @@ def product_path(p: int, penalty: str) -> Callable:
     return partial(model.path, *workloads.interactions(1, 1000, p))
 
 
-def default_fit(kind: type, name: str) -> Callable:
+def default_fit(kind: Callable, name: str) -> Callable:
     return partial(
         kind(on_missing="impute").fit, *next(each for each in TABLES if name in each.source).load()
     )
@@ -41,6 +43,7 @@ JOBS: dict[str, Callable[[], Callable]] = {
     **{f"SCAD, {name}": partial(group_path, name, "scad") for name in workloads.GROUPED},
     "lasso, wide": partial(group_path, "wide", "lasso"),
     **{name: partial(default_fit, GroupClassifier, name) for name in ("credit_data", "biopsy")},
+    "credit_data, lasso": partial(default_fit, partial(GroupClassifier, "lasso"), "credit_data"),
     "College": partial(default_fit, GroupRegressor, "College"),
     "CV, tall": partial(group_path, "tall", "scad", method="fit"),
     **{f"CAP, p{p}": partial(product_path, p, "cap") for p in (2000, 5000, 10_000)},
@@ -54,6 +57,13 @@ JOBS: dict[str, Callable[[], Callable]] = {
 # What to replace, and the job on which the shortcut matters most.
 SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
     "stretches of alphas": (tuning, "STRETCH_ENTRIES", 0, "College"),
+    "evaluating only the alphas that moved": (
+        Descent,
+        "_moved",
+        lambda self, coefs, _: evaluate(self.method, coefs, self.goal),
+        "SCAD, cubics",
+    ),
+    "a rough gap for folds": (solver, "rough_gap", lambda excess, *_: excess + np.inf, "credit_data, lasso"),
     "remembered scores": (tuning, "MOST_SUSPECTS", -1, "lasso, wide"),
     "looser folds": (CrossValidation, "relax", lambda _: None, "credit_data"),
     "the end at a risen error": (selection, "reason_to_end", lambda *_: None, "College, products"),
@@ -67,6 +77,7 @@ SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
     "shared and remembered screens": (tuning, "DEAR_SCREEN", np.inf, "CAP, p2000"),
     "a look at the working set's own products": (tuning, "WATCHED_VARIABLES", 0, "CAP, p10000"),
     "dropping products that groups hold at zero": (tuning, "HELD_CANDIDATES", np.inf, "CAP, p5000"),
+    "faster growth in a flood of products": (tuning, "FLOOD", (0, 1), "CAP, CV, 500 x 300"),
     "HierNet's surcharge": (HierNet, "surcharge", lambda _, scores, alpha: 0 * scores, "HierNet, p500"),
     "shorter steps in small groups": (tuning, "STIFF_COLUMNS", np.inf, "CAP, CV, 500 x 300"),
     "all of few products from the start": (tuning, "all_terms_pay", lambda *_: False, "College, products"),

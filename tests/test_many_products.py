@@ -8,8 +8,8 @@ import pytest
 
 from structsparse import InteractionRegressor, tuning, verify
 from structsparse.designs import ProductDesign
+from structsparse.models.preparation import standardised
 from structsparse.models.sample import read_sample
-from structsparse.models.standardised import standardised
 from structsparse.penalties import CAP, HierNet, Stabilised
 from structsparse.penalties.table import NormTable
 from structsparse.solvers.conic import checker, refine

@@ -11,10 +11,11 @@ from ..models.base import SparseModel
 from ..models.fitted import Fitted
 from ..models.outcomes import read_outcome
 from ..models.path_record import Path
+from ..models.preparation import standardised
 from ..models.rows import checked_weights
 from ..models.sample import Sample, read_sample
 from ..models.spec import Spec
-from ..models.standardised import Standardised, standardised
+from ..models.standardised import Standardised
 from .answers import Answer, as_point, foreign_coefficients, foreign_point, split_answer
 from .diagnosis import implied_alpha, other_conventions
 from .reference import reference_solver

@@ -12,9 +12,9 @@ from ..models.base import SparseModel
 from ..models.coefficients import Coefficients
 from ..models.held_out import deviances
 from ..models.paths import Trace
+from ..models.preparation import standardised
 from ..models.resampling import Signal
 from ..models.splits import splits
-from ..models.standardised import standardised
 from .finding import Finding
 from .study import Study, require_count
 

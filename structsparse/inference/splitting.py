@@ -13,8 +13,9 @@ from ..designs import Design
 from ..losses import Loss
 from ..losses.risk_sets import START
 from ..models.base import SparseModel
+from ..models.preparation import standardised
 from ..models.resampling import Signal
-from ..models.standardised import Standardised, standardised
+from ..models.standardised import Standardised
 from ..models.terms.naming import TermNames
 from ..penalties import CAP, GroupLasso
 from ..penalties.layout import MAIN, Layout

@@ -13,10 +13,11 @@ from ..arrays import Ints, Mask
 from ..models.base import SparseModel
 from ..models.options import check_choice
 from ..models.paths import Trace
+from ..models.preparation import standardised
 from ..models.resampling import Signal
 from ..models.rows import require_same_order
 from ..models.spec import Search
-from ..models.standardised import Standardised, standardised
+from ..models.standardised import Standardised
 from ..models.summary import summarise
 from ..models.terms.naming import TermNames
 from ..penalties.layout import Layout

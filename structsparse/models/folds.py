@@ -62,7 +62,8 @@ class CrossValidation:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
         self._threads = solver_name(solver.problem, spec.settings.solver) == "fast"  # CVXPY holds the GIL
         self._n_columns, self._has_products = design.n_columns * design.outputs, design.has_products
-        self._n_terms = design.n_terms
+        many = self._n_columns > tuning.DEAR_PRODUCTS and design.n_terms > tuning.FEW_TERMS
+        self._is_dear = not self._threads or (self._has_products and many)  # at small alphas
         self._is_large, self.is_crowded = design.columns.size > tuning.KEPT_ENTRIES, False
         small = design.columns.size * len(self.folds) <= tuning.KEPT_ENTRIES
         # A compiled conic program cannot travel between processes.
@@ -87,9 +88,7 @@ class CrossValidation:
     def batch_size(self, done: int, crowded: bool) -> int | None:
         """How many alphas to fit before the next look at the validation error. None for all."""
         usual, dear = tuning.ALPHAS_PER_LOOK[self._has_products], tuning.ALPHAS_PER_LOOK[2]
-        if not self._threads or (
-            self._has_products and self._n_columns > tuning.DEAR_PRODUCTS and self._n_terms > tuning.FEW_TERMS
-        ):
+        if self._is_dear:
             return dear // (1 + crowded)
         if self._n_columns < tuning.WATCHED_COLUMNS[self._task.spec.loss.quadratic] or self._task.condenser:
             return None

@@ -10,10 +10,11 @@ from ..solvers.choice import make_solver
 from ..solvers.path import End, Fits, PathState, StopRule
 from ..solvers.protocol import Solver
 from .path_record import Path
+from .preparation import standardised
 from .sample import Sample
 from .separation import separated_by
 from .spec import Search, Spec
-from .standardised import Standardised, standardised
+from .standardised import Standardised
 
 # The default lower end of a path, over alpha_max: with more rows than columns, and otherwise.
 _TALL_RATIO, _WIDE_RATIO, _WIDE_RATIO_WITH_PRODUCTS = 1e-4, 0.05, 0.01

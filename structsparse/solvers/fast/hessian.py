@@ -55,15 +55,16 @@ class Curvature:
         return self._latest.damping
 
     @property
-    def has_gram(self) -> bool:
-        return len(self._latest.gram) > 0
+    def has_plain_gram(self) -> bool:
+        """One Gram matrix, of the loss's own curvature."""
+        return len(self._latest.gram) > 0 and not (self.damping or self._near)
 
-    def renew(self, eta: Floats, damping: float = 0.0) -> None:
+    def renew(self, eta: Floats) -> None:
         """Take the curvature here, for all alphas."""
-        self._near, (self._latest, self._cap) = None, self._snapshot(eta, damping)
+        self._near, (self._latest, self._cap) = None, self._snapshot(eta, 0.0)
         self._hessian, self._wasted = None, 0.0
 
-    def follow(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
+    def update(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
         """For the `pending` rows of a stretch that has had so many rounds. At first, `etas` is its origin."""
         if attempt == 0 or damping:
             self._hessian, self._near, self._latest.row = None if self._near else self._hessian, None, -1
@@ -96,10 +97,8 @@ class Curvature:
                 ends, gram = np.array([self._gram(self._near, width, attempt), gram]), np.empty_like(gram)
             gram = gram.copy() if followed else gram
         else:
-            length, (weights, shares, low_rank) = (
-                columns.length,
-                self._through_columns(start // outputs, members),
-            )
+            length = columns.length
+            weights, shares, low_rank = self._through_columns(start // outputs, members)
         scratch = Scratch(
             np.empty(width),
             np.empty((outputs, width // outputs)),
@@ -130,7 +129,7 @@ class Curvature:
         Gram matrices at both ends of a stretch are interpolated. Without them, its middle stands for it.
         """
         loss, old = self._loss, self._latest
-        has_gram = by_gram and self.has_gram and damping == old.damping
+        has_gram = by_gram and len(old.gram) > 0 and damping == old.damping
         at_end = has_gram and attempt > 0 and len(pending) > 1
         row = min(len(etas) - 1, int(pending[-1 if at_end else len(pending) // 2]))
         change = np.abs(loss.curvature(etas[row]) * loss.weights - old.weights).sum() / old.weights.sum()

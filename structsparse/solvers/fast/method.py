@@ -195,15 +195,14 @@ class Method(ABC):
         if self.ridges.size:
             scores = scores + self.ridge_gradients(at.coefs, trail.alphas[-1:] if trail else goal.alphas)
         if not follows:
-            curvature.follow(at.etas, tolerances.nonzero()[0], damping, by_gram, attempt)
+            curvature.update(at.etas, tolerances.nonzero()[0], damping, by_gram, attempt)
 
         shared, etas = self._arguments, at.etas.copy() if follows else None
-        starts, row, renewals = (
+        starts, is_stale = (
             shared.starts(at.coefs, scores, trail, follows),
-            int((tolerances > 0).argmax()),
-            0,
+            not (by_gram and curvature.has_plain_gram),
         )
-        is_stale = bool(curvature.damping) or not (by_gram and curvature.has_gram)
+        row, renewals = int((tolerances > 0).argmax()), 0
         while True:
             if etas is not None and is_stale:
                 shared.renew(etas[0 if trail else row])

@@ -99,9 +99,9 @@ class FastSolver:
         longest = min(
             self._stretch, method.longest_stretch, 1 + tuning.STRETCH_ENTRIES // len(method.loss.weights)
         )
-        alphas = alphas[
-            : min(longest, tuning.DIVERGING_STRETCH) if self.problem.may_diverge(alpha) else longest
-        ]
+        if self.problem.may_diverge(alpha):
+            longest = min(longest, tuning.DIVERGING_STRETCH)
+        alphas = alphas[:longest]
         if not method.is_complete:
             alphas = alphas[: max(1, np.count_nonzero(alphas > tuning.SCREENED_FALL * previous.alpha))]
         goal = method.goal(alphas, None)
