@@ -77,7 +77,6 @@ SHORTCUTS: dict[str, tuple[Any, str, Any, str]] = {
     "shared and remembered screens": (tuning, "DEAR_SCREEN", np.inf, "CAP, p2000"),
     "a look at the working set's own products": (tuning, "WATCHED_VARIABLES", 0, "CAP, p10000"),
     "dropping products that groups hold at zero": (tuning, "HELD_CANDIDATES", np.inf, "CAP, p5000"),
-    "faster growth in a flood of products": (tuning, "FLOOD", (0, 1), "CAP, CV, 500 x 300"),
     "HierNet's surcharge": (HierNet, "surcharge", lambda _, scores, alpha: 0 * scores, "HierNet, p500"),
     "shorter steps in small groups": (tuning, "STIFF_COLUMNS", np.inf, "CAP, CV, 500 x 300"),
     "all of few products from the start": (tuning, "all_terms_pay", lambda *_: False, "College, products"),

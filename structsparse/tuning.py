@@ -118,7 +118,6 @@ BOUND_RISE, BOUND_FALL, BOUND_ROUNDS = 1.5, 0.8, 5  # the step sizes are renewed
 # Proximal gradient
 
 FIRST_TERMS, FIRST_MAIN_EFFECTS = 50, 20  # may enter at once; after that the working set at most doubles
-FLOOD = 200, 6  # past so many terms, it may grow by so many times its size
 CONTINUATION_RATIO = 0.7  # alpha falls by this at a time: a longer fall floods the screen with candidates
 CONTINUATION_ACCURACY = 0.02  # of each stage, over its alpha
 CONTINUATION_END = 1e-4  # of alpha_max

@@ -148,7 +148,7 @@ class Descent:
                     self.at, best, first_round = restated(method, self.at, self.goal), np.inf, self.rounds
                     self.growths += 1
                     screen &= not method.is_complete
-                    peeking &= not method.is_complete
+                    peeking &= method.peeks
                     continue
                 if peeking:
                     peeking = False

@@ -105,14 +105,8 @@ class ProximalGradient(Method):
 
     @property
     def _room(self) -> int:
-        """Enough to double the working set: hundreds can look promising at once, and few stay.
-
-        Under a smooth norm, though, thousands of tiny products enter together with their variables.
-        """
-        size, (large, growth) = len(self._store.keys), tuning.FLOOD
-        return max(
-            tuning.FIRST_TERMS, size * (growth if size > large and 1 < self._prox.table.q < np.inf else 1)
-        )
+        """Enough to double the working set: hundreds can look promising at once, and few stay."""
+        return max(tuning.FIRST_TERMS, len(self._store.keys))
 
     def _admit_strongest(self, candidates: Prox, residuals: Floats, least: Floats) -> bool:
         """Those that enter at an earlier alpha come first."""
