@@ -239,7 +239,7 @@ def test_verify_and_the_conic_solver_run_no_kernel(model, p, monkeypatch):
     assert stretch.descend is None
     if p < 10:
         assert clone(model).set_params(solver="conic").fit(X, y).selected_ == model.selected_
-    for attribute in ("gather", "subtract_means", "whiten"):
+    for attribute in ("gather", "mix_rows", "subtract_means", "whiten"):
         monkeypatch.setattr(scaling, attribute, None)
     assert verify(model, X, y).passed
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .. import tuning
 from ..arrays import Floats, Ints, Mask, spans, starts_of
-from ..kernels.gather import gather, subtract_means
+from ..kernels.gather import gather, mix_rows, subtract_means
 from ..kernels.whiten import whiten
 from ..penalties.inputs import Partition
 
@@ -63,9 +63,9 @@ class Scaling:
             values[places], old[places] = transform[kept], columns.repeat(ranks[variables + 1], axis=0)
         return sparse.csr_array((values, old, ends), shape=(self.start[-1], len(self.center)))
 
-    def settled(self, coefs: Floats) -> Floats:
-        """Rows of coefficients in the data's units, with any freedom that the design leaves in them fixed."""
-        return coefs
+    def original(self, values: Floats, columns: Ints) -> Floats:
+        """Rows of coefficients of these standardised columns, in the data's units."""
+        return mixed(values, columns, self.to_original)
 
     def restore(self, standardised: Floats) -> Floats:
         """The matrix that these standardised columns stand for. They come without the intercept's."""
@@ -78,6 +78,14 @@ class Scaling:
             matrix[columns] = (inverse * (axis < sizes[variables, None])[:, :, None]).mT @ blocks
         matrix += self.center[:, None]
         return matrix.T
+
+
+def mixed(values: Floats, rows: Ints, matrix: sparse.csr_array) -> Floats:
+    """values @ matrix[rows], which SciPy is slow to set up."""
+    ends, columns = (np.asarray(each, np.int64) for each in (matrix.indptr, matrix.indices))
+    out = np.zeros((len(values), matrix.shape[1]))
+    mix_rows(np.ascontiguousarray(values), rows, ends, columns, matrix.data, out)
+    return out
 
 
 def standardise(raw: RawColumns, centred: bool, intercept: bool) -> tuple[Floats, Floats, Scaling]:

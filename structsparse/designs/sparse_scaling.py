@@ -11,7 +11,7 @@ from .. import tuning
 from ..arrays import Floats, Ints, starts_of
 from ..errors import TooLargeError
 from ..kernels.gather import gather_sparse
-from .scaling import RawColumns, centre, principal_axes
+from .scaling import RawColumns, centre, mixed, principal_axes
 from .sparse import MixedColumns
 
 MANY_DUMMIES = 500  # past so many in one variable, they are orthonormalised in closed form
@@ -27,10 +27,11 @@ class SparseScaling:
     to_original: sparse.csr_array
     all_levels: list[Ints]
 
-    def settled(self, coefs: Floats) -> Floats:
+    def original(self, values: Floats, columns: Ints) -> Floats:
         """Such a factor's effects get a mean of zero, which a level that training lacks then has too."""
-        for columns in self.all_levels:
-            coefs[:, columns] -= (coefs[:, columns] @ self.center[columns])[:, None]
+        coefs = mixed(values, columns, self.to_original)
+        for levels in self.all_levels:
+            coefs[:, levels] -= (coefs[:, levels] @ self.center[levels])[:, None]
         return coefs
 
 

@@ -25,8 +25,8 @@ class PlainScaling(NamedTuple):
     to_standard: sparse.csr_array  # times the coefficients at the places, gives the standardised ones
     to_original: sparse.csr_array  # as in `Scaling`
 
-    def settled(self, coefs: Floats) -> Floats:
-        return coefs
+    def original(self, values: Floats, columns: Ints) -> Floats:
+        return values @ self.to_original[columns]
 
 
 def standardise(raw: RawColumns, centred: bool, intercept: bool) -> tuple[Any, Floats, PlainScaling]:

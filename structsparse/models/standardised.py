@@ -9,7 +9,6 @@ from scipy import sparse
 
 from .. import tuning
 from ..arrays import Floats, Ints, Mask, spans
-from ..kernels.gather import mix_rows
 from ..penalties.inputs import Inputs, Partition
 from ..penalties.layout import MAIN, Layout
 from ..solvers.problem import Problem
@@ -63,7 +62,7 @@ class Standardised:
         (intercepts, values), (left, right) = self._by_output(points), design.factors(points.terms)
         main = right == MAIN
         mains = (values * design.column_scales(points.terms))[:, main] if design.has_products else values
-        coefs = self._mains(mains, left[main])
+        coefs = self._on_bounds(self.scaling.original(mains, left[main]))
         if design.outputs > 1:
             intercepts = intercepts.reshape(len(points.coefs), -1)
             coefs = coefs.reshape(*intercepts.shape, -1)
@@ -103,14 +102,6 @@ class Standardised:
             intercepts = np.insert(intercepts, places, _ABSENT_INTERCEPT, axis=1)
             values = np.insert(values, places, 0, axis=1)
         return intercepts.ravel(), values.reshape(intercepts.size, values.shape[2])
-
-    def _mains(self, values: Floats, columns: Ints) -> Floats:
-        """Rows of coefficients of these standardised columns, in the data's units."""
-        back = self.scaling.to_original
-        ends, indices = (np.asarray(each, np.int64) for each in (back.indptr, back.indices))
-        coefs = np.zeros((len(values), back.shape[1]))
-        mix_rows(np.ascontiguousarray(values), columns, ends, indices, back.data, coefs)
-        return self._on_bounds(self.scaling.settled(coefs))
 
     def _products(self, values: Floats, left: Ints, right: Ints) -> sparse.csr_array:
         """Each standardised column is a mix of original ones: multiply out one factor, then the other."""
