@@ -179,13 +179,16 @@ class Loss(BaseEstimator):
         """The loss of a perfect fit."""
         return 0.0
 
+    def empty_predictor(self, intercepts: Floats) -> Floats:
+        """The eta of a model that has only these intercepts, one for each output."""
+        return self.offset + intercepts.repeat(len(self.offset) // self.outputs)
+
     def null_curvature(self) -> float:
         """The mean curvature in the empty model."""
         intercepts = self.rough_intercepts()
         if not np.isfinite(intercepts).all():
             return 1.0
-        eta = self.offset + intercepts.repeat(len(self.offset) // self.outputs)
-        return float(self.weights @ self.curvature(eta)) / self.outputs
+        return float(self.weights @ self.curvature(self.empty_predictor(intercepts))) / self.outputs
 
     @property
     def informative_share(self) -> float:

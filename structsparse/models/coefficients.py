@@ -97,7 +97,7 @@ class CoefficientStack(NamedTuple):
 
 
 def _matrix(stacked: sparse.csr_array, top: int) -> sparse.csr_array:
-    """The square one from this row on, at a third of the cost of a slice."""
+    """The square one from this row on. SciPy's own slicing is slower."""
     width = stacked.shape[1]
     ends = stacked.indptr[top : top + width + 1]
     entries = slice(ends[0], ends[-1])

@@ -9,6 +9,7 @@ from ..arrays import Floats
 from ..solvers.choice import make_solver
 from ..solvers.path import End, Fits, PathState, StopRule
 from ..solvers.protocol import Solver
+from ..solvers.stretches import Solutions
 from .path_record import Path
 from .preparation import standardised
 from .sample import Sample
@@ -71,7 +72,7 @@ class Trace:
             raise ValueError(
                 f"Even at the largest alpha, {self.separation()}. Use larger alphas or a convex penalty."
             )
-        prepared, solutions = self.warm().standardised, self.state.reported()
+        prepared, solutions = self.warm().standardised, Solutions.joined(self.state.reported)
         stack = prepared.coefficients(solutions.points)
         return Path(
             alphas=solutions.alphas.copy(),

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from ..arrays import Floats, Mask
-from ..solvers.path import End, Fit, Fits, PathState, Settings, StopRule, fit_at
+from ..solvers.path import End, Fit, Fits, Settings, StopRule, fit_at
 from ..solvers.stretches import Solutions
 from . import criteria
 from .folds import CrossValidation
@@ -62,7 +62,7 @@ def fit_path(spec: Spec, search: Search, sample: Sample) -> Path:
         )
     path = trace.record()
     _warn_if_cut_short(trace, stacklevel=4)
-    _warn_of_misses({"the path": _reported(trace.state)}, spec.settings, stacklevel=4)
+    _warn_of_misses({"the path": trace.state.reported}, spec.settings, stacklevel=4)
     return path
 
 
@@ -115,18 +115,18 @@ def _choose_alpha(trace: Trace, search: Search, cv_groups: Any) -> tuple[Fit, Pa
         _warn_if_cut_short(trace, stacklevel=6)
     exact = fit_at(trace.warm().solver, state.settings, chosen.penalised.alpha, chosen.penalised)
     folds = {
-        f"fold {number}": _reported(fold.state)
+        f"fold {number}": fold.state.reported
         for number, fold in enumerate(validation.folds if validation else [])
     }
     _warn_of_misses(
-        {"the path": _reported(state), **folds}, state.settings, stacklevel=6, lowest=path.alphas[-1]
+        {"the path": state.reported, **folds}, state.settings, stacklevel=6, lowest=path.alphas[-1]
     )
     return exact if exact.reported.certificate.converged else chosen, path
 
 
 def _information(rule: str, trace: Trace) -> Floats:
     prepared, solver = trace.warm()
-    return criteria.information(rule, prepared, trace.state.reported(), solver.null)
+    return criteria.information(rule, prepared, Solutions.joined(trace.state.reported), solver.null)
 
 
 def _stop_rule(trace: Trace, search: Search, progress: tqdm, further: StopRule | None) -> StopRule:
@@ -169,10 +169,6 @@ def _warn_if_cut_short(trace: Trace, stacklevel: int) -> None:
         warnings.warn(
             f"The path ends after alpha={trace.state.alphas[-1]:.4g}: {reason}.", stacklevel=stacklevel
         )
-
-
-def _reported(state: PathState) -> list[Solutions]:
-    return [fits.reported for fits in state.stretches]
 
 
 def _warn_of_misses(

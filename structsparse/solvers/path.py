@@ -88,8 +88,9 @@ class PathState:
             row -= len(fits.penalised)
         return Fit(fits.penalised[row], fits.reported[row])
 
-    def reported(self) -> Solutions:
-        return Solutions.joined([fits.reported for fits in self.stretches])
+    @property
+    def reported(self) -> list[Solutions]:
+        return [fits.reported for fits in self.stretches]
 
     def advance(self, solver: Solver, alphas: Floats, rule: StopRule) -> list[Fits]:
         """Fit each alpha in turn until there is a reason to end. Returns the new stretches."""

@@ -116,9 +116,7 @@ def null_fit(problem: Problem) -> tuple[Point, Ints | None]:
 
 def _is_level(loss: Loss, intercepts: Floats) -> bool:
     """Whether these are the best, to rounding."""
-    slopes = loss.gradient(loss.offset + intercepts.repeat(len(loss.offset) // loss.outputs)).reshape(
-        loss.outputs, -1
-    )
+    slopes = loss.gradient(loss.empty_predictor(intercepts)).reshape(loss.outputs, -1)
     return bool(np.abs(slopes.sum(axis=1)).max() < 1e-14 * np.abs(slopes).sum())
 
 

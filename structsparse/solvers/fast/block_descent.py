@@ -133,7 +133,7 @@ class BlockDescent(Method):
         entries = (
             slice(self.first, None) if self.is_complete else spans(self.start[blocks], self.sizes[blocks])[1]
         )
-        return points_of(blocks - 1, self.sizes[blocks], coefs[:, entries].copy(), self.intercepts(coefs))
+        return points_of(blocks - 1, self.sizes[blocks], coefs[:, entries], self.intercepts(coefs))
 
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
         slopes = goal.spline.derivative(block_norms(coef, self.sizes), goal.alphas[0] * self.levels(goal))

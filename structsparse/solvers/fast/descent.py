@@ -68,7 +68,7 @@ class Descent:
     was_cut: bool = False
 
     def chain(self, trail: Trail) -> None:
-        """From the trail's last solution, which is `at`, solve the alphas in turn on its quadratic model."""
+        """From the trail's last solution, which is `at`, solve the alphas in turn."""
         method, at, goal = self.method, self.at, self.goal
         falls = np.concatenate([trail.alphas[-1:], goal.alphas[:-1]]) - goal.alphas
         tolerances = np.maximum(tuning.INNER_MARGIN * self.targets, tuning.FORCING_QUADRATIC / 10 * falls)

@@ -61,8 +61,8 @@ class Curvature:
 
     def renew(self, eta: Floats) -> None:
         """Take the curvature here, for all alphas."""
-        self._near, (self._latest, self._cap) = None, self._snapshot(eta, 0.0)
-        self._hessian, self._wasted = None, 0.0
+        self._latest, self._cap = self._snapshot(eta, self._loss.curvature(eta), 0.0, -1)
+        self._near, self._hessian, self._wasted = None, None, 0.0
 
     def update(self, etas: Floats, pending: Ints, damping: float, by_gram: bool, attempt: int) -> None:
         """For the `pending` rows of a stretch that has had so many rounds. At first, `etas` is its origin."""
@@ -113,10 +113,9 @@ class Curvature:
         )  # fmt: skip
         return self._hessian
 
-    def _snapshot(self, eta: Floats, damping: float, row: int = -1) -> tuple[_Snapshot, float]:
-        """With the largest curvature."""
+    def _snapshot(self, eta: Floats, curvatures: Floats, damping: float, row: int) -> tuple[_Snapshot, float]:
+        """From the loss's curvatures at eta. Also gives the largest, once they are damped."""
         loss = self._loss
-        curvatures = loss.curvature(eta)
         curvatures = curvatures + (damping + 1e-12) * (curvatures @ loss.weights + 1e-20)
         coupling = loss.coupling(eta, self._rank)
         return _Snapshot(curvatures * loss.weights, eta, coupling, damping, _NO_GRAM, row), curvatures.max()
@@ -132,7 +131,8 @@ class Curvature:
         has_gram = by_gram and len(old.gram) > 0 and damping == old.damping
         at_end = has_gram and attempt > 0 and len(pending) > 1
         row = min(len(etas) - 1, int(pending[-1 if at_end else len(pending) // 2]))
-        change = np.abs(loss.curvature(etas[row]) * loss.weights - old.weights).sum() / old.weights.sum()
+        curvatures = loss.curvature(etas[row])
+        change = np.abs(curvatures * loss.weights - old.weights).sum() / old.weights.sum()
         if old.coupling is not None and not by_gram and damping == old.damping:
             if attempt == tuning.ROUNDS_PER_RANK and self._rank < tuning.COUPLING_RANKS[1]:
                 self._rank *= 2
@@ -149,11 +149,10 @@ class Curvature:
                 return
         near = (self._near or old) if at_end else None
         if near and attempt > tuning.STALE_GRAM_ROUNDS and near.row < pending[0] < row:
-            near = self._snapshot(etas[pending[0]], damping, int(pending[0]))[0]  # close in from this end too
-        self._near, (self._latest, cap) = (
-            near if near and near.row < row else None,
-            self._snapshot(etas[row], damping, row),
-        )
+            first = int(pending[0])  # close in from this end too
+            near = self._snapshot(etas[first], loss.curvature(etas[first]), damping, first)[0]
+        self._near = near if near and near.row < row else None
+        self._latest, cap = self._snapshot(etas[row], curvatures, damping, row)
         self._hessian, self._wasted, self._cap = None, 0.0, max(cap, self._cap * at_end)
 
     def _for_each_output(self, gram: Floats) -> Floats:

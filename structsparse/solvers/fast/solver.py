@@ -208,7 +208,7 @@ class FastSolver:
         ridge = ridges(self.method, at.coefs, descent.goal)
         alignment = np.vecdot(at.scores, at.coefs) - check.blocked
         penalty, size = at.objectives - at.losses - ridge, objective_size(at.objectives, self._eta_unit)
-        if self._largest_gap > LARGEST_GAP:  # a fold, whose gaps need not be sharp
+        if self._largest_gap > LARGEST_GAP:  # a fold or a loose tol, whose gaps need not be sharp
             gaps = rough_gap(check.infeasibility, penalty, alignment, size)
             if (gaps <= self._largest_gap).all():
                 return gaps

@@ -72,7 +72,7 @@ class SparseBlockDescent(BlockDescent):
         return top, top
 
     def points(self, coefs: Floats) -> Points:
-        values = coefs[:, self.first :].copy()
+        values = coefs[:, self.first :]
         return points_of(self._term, np.ones_like(self._term), values, self.intercepts(coefs))
 
     def unshrunk(self, coef: Floats, goal: Goal) -> Ints:
